@@ -12,6 +12,8 @@ TESTS =
 noinst_LIBRARIES = libtransload.a
 libtransload_a_SOURCES =
 EXTRA_DIST = autogen.sh .clang-format
+# The manual is installed as it is laid out here, so that its links hold.
+nobase_dist_doc_DATA = README.md CHANGELOG.md
 
 include include/files.am
 include drivers/files.am
