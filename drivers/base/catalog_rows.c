@@ -73,6 +73,7 @@ static TlForeignKey *described(TlForeignKey *key, TlRow row) {
     key->parent_table = g_strdup(row[TL_KEY_PARENT_TABLE]);
     key->on_delete = action(row[TL_KEY_ON_DELETE]);
     key->on_update = action(row[TL_KEY_ON_UPDATE]);
+    key->actions_hidden = !row[TL_KEY_ON_DELETE];
     key->deferred = g_strcmp0(row[TL_KEY_DEFERRABLE], "2") == 0;
     key->deferrable = key->deferred || tl_row_flag(row, TL_KEY_DEFERRABLE);
     return key;

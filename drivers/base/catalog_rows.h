@@ -35,7 +35,7 @@ enum {
     TL_KEY_PARENT_COLUMN,
     TL_KEY_NAME,
     TL_KEY_FIRST,     /* flag: this is its first column */
-    TL_KEY_ON_DELETE, /* in SQL's words */
+    TL_KEY_ON_DELETE, /* in SQL's words; NULL if they are hidden */
     TL_KEY_ON_UPDATE,
     TL_KEY_DEFERRABLE, /* 0; 1 if it is; 2 if it is also initially deferred */
 };

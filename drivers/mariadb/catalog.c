@@ -155,6 +155,24 @@ GPtrArray *tl_mariadb_read_tables(TlSession *session, const char *schema, const 
     return filled ? g_steal_pointer(&tables) : NULL;
 }
 
+/* The catalog leaves out the tables on which the user has no privilege, but a cascade does not.
+ * Only a user who may read the whole database is told that a table does not exist (1146); any other
+ * is denied (1142). That counts roles and wildcards, which the catalog's privileges do not. */
+gboolean tl_mariadb_refuse_hidden_children(TlSession *session, const TlTable *table,
+                                           GError **error) {
+    g_autofree char *refusal =
+        tl_sql_format(session->dialect,
+                      "this user cannot see which tables refer to it, so a change might cascade; "
+                      "GRANT SELECT ON %I.* to the user",
+                      table->schema);
+    return tl_sql_execute(
+        session, error,
+        "BEGIN NOT ATOMIC DECLARE EXIT HANDLER FOR 1146 BEGIN END;"
+        " DECLARE EXIT HANDLER FOR 1142 SIGNAL SQLSTATE '42000' SET MESSAGE_TEXT = %S;"
+        " DO (SELECT 1 FROM %I.tl_no_such_table); END",
+        refusal, table->schema);
+}
+
 /* A result's description does not tell the sizes of TEXT and BLOB apart. */
 static TlType described_type(const char *declared) {
     TlType type = tl_mariadb_parse_type(declared);

@@ -105,6 +105,7 @@ const TlDialect tl_mariadb_dialect = {
     .drop_edit_trigger = tl_mariadb_drop_edit_trigger,
     .edit_time = tl_mariadb_edit_time,
     .mark_loading = tl_mariadb_mark_loading,
+    .refuse_hidden_children = tl_mariadb_refuse_hidden_children,
     .foreign_keys_off = "SET SESSION foreign_key_checks = 0",
     .foreign_keys_on = "SET SESSION foreign_key_checks = 1",
 };

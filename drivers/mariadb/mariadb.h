@@ -42,6 +42,8 @@ gboolean tl_mariadb_run_script(TlSession *session, const char *script, GError **
 GPtrArray *tl_mariadb_list_tables(TlSession *session, const char *schema, GError **error);
 GPtrArray *tl_mariadb_read_tables(TlSession *session, const char *schema, const GPtrArray *names,
                                   GError **error);
+gboolean tl_mariadb_refuse_hidden_children(TlSession *session, const TlTable *table,
+                                           GError **error);
 TlTable *tl_mariadb_describe(TlSession *session, const char *query, GError **error);
 
 /* edits.c */

@@ -151,7 +151,7 @@ static TlRows *query_foreign_keys(TlSession *session, const char *oids, GError *
     return tl_sql_query(
         session, error,
         "WITH actions (code, words) AS (VALUES ('c', 'CASCADE'), ('n', 'SET NULL'),"
-        " ('d', 'SET DEFAULT'), ('r', 'RESTRICT'))"
+        " ('d', 'SET DEFAULT'), ('r', 'RESTRICT'), ('a', 'NO ACTION'))"
         " SELECT cn.nspname::text, c.relname::text, ca.attname::text,"
         " pn.nspname::text, p.relname::text, pa.attname::text, k.conname::text, u.position,"
         " (SELECT words FROM actions WHERE code = k.confdeltype::text) || CASE WHEN"

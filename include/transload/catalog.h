@@ -46,6 +46,7 @@ typedef struct {
     char *parent_schema, *parent_table;
     GPtrArray *parent_columns;
     char *on_delete, *on_update; /* CASCADE, SET NULL, SET DEFAULT, RESTRICT; NULL: no action */
+    gboolean actions_hidden;     /* the user's privileges do not show them */
     gboolean deferrable;
     gboolean deferred; /* unless a transaction says otherwise */
 } TlForeignKey;

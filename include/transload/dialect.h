@@ -209,6 +209,8 @@ struct TlDialect {
     /* Foreign keys. Rows that refer to each other are published with `combine` if the dialect has
      * it, else with the checks switched off. */
     gboolean foreign_keys_unchecked; /* Transload's sessions neither check nor cascade */
+    /* Optional. Fails if the user's privileges may have kept children out of `referenced_by`. */
+    gboolean (*refuse_hidden_children)(TlSession *session, const TlTable *table, GError **error);
     /* Runs INSERTs, UPDATEs and DELETEs as one statement, with the keys checked at its end. */
     gboolean (*combine)(TlSession *session, const GPtrArray *statements, gint64 *affected,
                         GError **error);

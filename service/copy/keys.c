@@ -244,6 +244,9 @@ static void carry_foreign_key(TlMigration *migration, TlBlueprint *child,
         carry_action(migration, source, "DELETE", source->on_delete, traits->delete_actions);
     key->on_update =
         carry_action(migration, source, "UPDATE", source->on_update, traits->update_actions);
+    if (source->actions_hidden)
+        tl_migration_omit(migration, "foreign key action", source->child_table, source->name,
+                          "the source shows it only to a user with REFERENCES on the database");
     const TlForeignKey *held = child->absent ? NULL : tl_table_foreign_key_like(child->table, key);
     if (held && !(same_action(held->on_delete, key->on_delete) &&
                   same_action(held->on_update, key->on_update)))
