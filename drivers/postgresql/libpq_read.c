@@ -3,12 +3,16 @@
 #include "drivers/postgresql/postgresql.h"
 #include "drivers/postgresql/wire.h"
 
+/* Less than a server needs to fill the socket's buffer. */
+#define NAP_MICROSECONDS 500
+
 typedef struct {
     TlReader common;
     TlWireColumn *columns;
     guint count;
     gboolean begun;   /* the header has passed */
     gboolean copying; /* the server has more to send */
+    gboolean lengthy; /* it has sent a whole batch */
 } Reader;
 
 /* The layouts follow the types that the server gives the select, not those that were expected. */
@@ -49,12 +53,25 @@ TlReader *tl_libpq_read(TlSession *common, const TlSelect *select, GError **erro
     return &reader->common;
 }
 
+/* The server sends 8 kB at a time, and would pay for waking a reader that waits for each. */
+static gboolean receive(const Reader *reader, GError **error) {
+    TlLibpqSession *session = (TlLibpqSession *)reader->common.session;
+    session->heard = FALSE;
+    if (reader->lengthy && !tl_libpq_receive(session, FALSE, error))
+        return FALSE;
+    if (session->heard)
+        return TRUE;
+    if (reader->lengthy)
+        g_usleep(NAP_MICROSECONDS);
+    return tl_libpq_receive(session, TRUE, error);
+}
+
 /* Returns the length of the next message; 0 after a COPY that succeeded, and -1 for an error. */
 static int next_message(Reader *reader, char **message, GError **error) {
     TlLibpqSession *session = (TlLibpqSession *)reader->common.session;
     int length = 0;
     while ((length = PQgetCopyData(session->connection, message, TRUE)) == 0)
-        if (!tl_libpq_receive(session, TRUE, error))
+        if (!receive(reader, error))
             break;
     if (length > 0)
         return length;
@@ -96,6 +113,7 @@ gboolean tl_libpq_next(TlReader *common, TlBatch *batch, GError **error) {
                            "try --lane odbc",
                            common->session->label);
     }
+    reader->lengthy = TRUE;
     return TRUE;
 }
 
