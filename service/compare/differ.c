@@ -9,7 +9,8 @@ typedef struct {
     TlDifferSide side;
     TlHasher *hasher;
     TlFeeder *feeder;
-    gboolean ended;
+    const TlBatch *batch;
+    guint row; /* the next */
 } Stream;
 
 static gboolean produce(gpointer data, TlBatch *batch, GError **error) {
@@ -26,23 +27,62 @@ static gboolean produce(gpointer data, TlBatch *batch, GError **error) {
     return TRUE;
 }
 
-static gboolean take_batch(Stream *stream, TlPending *pending, GError **error) {
-    TlDiffer *differ = stream->differ;
-    const TlBatch *batch = tl_feeder_take(stream->feeder, error);
-    if (!batch)
-        return FALSE;
-    TlCell *const *extra = batch->cells + differ->load->count;
-    for (guint row = 0; row < batch->rows; row++) {
-        TlDigest hash = {1, (guint64)extra[HASH_HIGH][row].integer,
-                         (guint64)extra[HASH_LOW][row].integer};
-        tl_digest_add(&differ->digests[stream->side], &hash);
-        if (!tl_pending_meet(pending, stream->side, &hash, batch, row, error))
+/* Leaves `row` at a row of `batch`, unless the stream has ended. */
+static gboolean find_row(Stream *stream, GError **error) {
+    const TlDiffer *differ = stream->differ;
+    while (!stream->batch || (stream->row == stream->batch->rows && !stream->batch->last)) {
+        if (differ->progress && stream->batch)
+            differ->progress(differ->data, differ->digests[TL_ARRIVED].rows);
+        stream->batch = tl_feeder_take(stream->feeder, error);
+        stream->row = 0;
+        if (!stream->batch)
             return FALSE;
     }
-    stream->ended = batch->last;
-    if (differ->progress)
-        differ->progress(differ->data, differ->digests[TL_ARRIVED].rows);
     return TRUE;
+}
+
+static inline gboolean has_ended(const Stream *stream) {
+    return stream->row == stream->batch->rows;
+}
+
+static inline TlDigest next_hash(const Stream *stream) {
+    TlCell *const *extra = stream->batch->cells + stream->differ->load->count;
+    return (TlDigest){1, (guint64)extra[HASH_HIGH][stream->row].integer,
+                      (guint64)extra[HASH_LOW][stream->row].integer};
+}
+
+/* Returns the row that it has passed. */
+static inline guint pass_row(Stream *stream, const TlDigest *hash) {
+    tl_digest_add(&stream->differ->digests[stream->side], hash);
+    return stream->row++;
+}
+
+/* Rows that come up together cancel at once. Otherwise the streams take turns to put a row among
+ * the pending, but one whose row finds its equal there is behind, and goes on until it catches up.
+ */
+static gboolean merge(TlDiffer *differ, Stream *streams, TlPending *pending, GError **error) {
+    Stream *arrived = &streams[TL_ARRIVED];
+    Stream *held = &streams[TL_HELD_ROWS];
+    for (TlDifferSide turn = TL_ARRIVED; find_row(arrived, error) && find_row(held, error);) {
+        if (has_ended(arrived) && has_ended(held))
+            return TRUE;
+        Stream *stream = &streams[has_ended(&streams[turn]) ? !turn : turn];
+        Stream *other = &streams[!stream->side];
+        TlDigest hash = next_hash(stream);
+        TlDigest facing = has_ended(other) ? (TlDigest){0} : next_hash(other);
+        guint row = pass_row(stream, &hash);
+        gboolean behind = TRUE;
+        if (tl_digest_equal(&hash, &facing)) {
+            pass_row(other, &hash);
+            if (differ->matched && !differ->matched(differ->data, stream->batch, row, error))
+                return FALSE;
+        } else if (!tl_pending_meet(pending, stream->side, &hash, stream->batch, row, &behind,
+                                    error)) {
+            return FALSE;
+        }
+        turn = behind ? stream->side : other->side;
+    }
+    return FALSE;
 }
 
 static gboolean read_both(TlDiffer *differ, TlPending *pending, GError **error) {
@@ -50,15 +90,11 @@ static gboolean read_both(TlDiffer *differ, TlPending *pending, GError **error) 
     for (TlDifferSide side = 0; side < TL_DIFFER_SIDES; side++) {
         differ->digests[side] = (TlDigest){0};
         streams[side] =
-            (Stream){differ, side, tl_hasher_for_destination(differ->load), NULL, FALSE};
+            (Stream){differ, side, tl_hasher_for_destination(differ->load), NULL, NULL, 0};
         streams[side].feeder =
             tl_feeder_start(differ->load->count + EXTRA_COLUMNS, produce, &streams[side]);
     }
-    gboolean fine = TRUE;
-    while (fine && !(streams[TL_ARRIVED].ended && streams[TL_HELD_ROWS].ended)) {
-        TlDifferSide behind = differ->digests[TL_HELD_ROWS].rows < differ->digests[TL_ARRIVED].rows;
-        fine = take_batch(&streams[streams[behind].ended ? !behind : behind], pending, error);
-    }
+    gboolean fine = merge(differ, streams, pending, error);
     for (TlDifferSide side = 0; side < TL_DIFFER_SIDES; side++) {
         tl_feeder_stop(streams[side].feeder);
         tl_hasher_free(streams[side].hasher);

@@ -111,9 +111,10 @@ static gboolean combine(TlPending *pending, Row *row, gint64 surplus, GError **e
 }
 
 gboolean tl_pending_meet(TlPending *pending, TlDifferSide side, const TlDigest *hash,
-                         const TlBatch *batch, guint row, GError **error) {
+                         const TlBatch *batch, guint row, gboolean *met, GError **error) {
     Row head = {.high = hash->high, .low = hash->low, .surplus = side == TL_ARRIVED ? 1 : -1};
     Row *equal = g_hash_table_lookup(pending->rows, &head);
+    *met = equal && (equal->surplus > 0) != (head.surplus > 0);
     if (equal)
         return combine(pending, equal, head.surplus, error);
     GString *packed = pending->tools->packed;

@@ -21,8 +21,9 @@ TlPending *tl_pending_new(const TlDifferTools *tools);
 void tl_pending_free(TlPending *pending);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlPending, tl_pending_free)
 
+/* `met` tells whether a row of the other side was waiting for this one. */
 TL_CHECKED gboolean tl_pending_meet(TlPending *pending, TlDifferSide side, const TlDigest *hash,
-                                    const TlBatch *batch, guint row, GError **error);
+                                    const TlBatch *batch, guint row, gboolean *met, GError **error);
 
 /* Reports every row that is left. */
 TL_CHECKED gboolean tl_pending_finish(TlPending *pending, GError **error);
