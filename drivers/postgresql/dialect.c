@@ -132,6 +132,7 @@ const TlDialect tl_postgresql_dialect = {
     .scratch_filled = scratch_filled,
     .drop_scratch = drop_scratch,
 
+    .expect_cached = "SET LOCAL random_page_cost = 1",
     .own_rows_only = "ONLY",
     .override_identity = "OVERRIDING SYSTEM VALUE",
     .lock_rows = "FOR UPDATE",

@@ -179,6 +179,7 @@ struct TlDialect {
     const char *lock_rows;         /* ends a SELECT whose rows nobody else may change; or NULL */
     const char *lock_table;        /* or a format that keeps others from writing a table */
     gboolean row_values;           /* takes (a, b) IN (SELECT ...) */
+    const char *expect_cached;     /* for the planner, where a table is first read whole; or NULL */
     const char *own_rows_only;     /* precedes the name of an inherited table; or NULL */
     const char *override_identity; /* follows an INSERT's column list; or NULL */
     const char *identity_switch;   /* or a format, with a table and ON or OFF, to run around it */

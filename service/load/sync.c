@@ -134,7 +134,9 @@ gboolean tl_sync_pump(TlWork *work, TlBatchFunc produce, TlBatchFunc consume, gp
                        .progress = show_progress,
                        .differs = take_difference,
                        .data = &sync};
-    if (!tl_differ_run(&differ, error))
+    const char *hint = work->session->dialect->expect_cached;
+    if ((hint && !tl_session_execute(work->session, hint, NULL, error)) ||
+        !tl_differ_run(&differ, error))
         return FALSE;
     count(work, &differ, &sync.changed);
     out->last = TRUE;
