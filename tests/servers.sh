@@ -6,9 +6,10 @@
 #   tests/servers.sh virtuoso DIR             adds Virtuoso; the first test that needs it does this
 #   tests/servers.sh stop DIR                 stops them and removes DIR
 #
-# The servers are small and never sync; --durable gives them real commits and large buffers, for
-# timing. Their defaults are awkward on purpose (zones, date style, latin1, no strict mode), so
-# that code which relies on a default fails. PostgreSQL offers TLS with a self-signed certificate.
+# The servers are small and never sync; for timing, --durable gives them real commits and buffers of
+# 2 GB, or of $TL_TEST_BUFFER_MB. Their defaults are awkward on purpose (zones, date style, latin1,
+# no strict mode), so that code which relies on a default fails. PostgreSQL offers TLS with a
+# self-signed certificate.
 # Root runs PostgreSQL as the user postgres, who must be able to reach DIR: use one under /tmp.
 #
 # DIR/env exports:
@@ -23,6 +24,7 @@
 set -euo pipefail
 
 user=transload
+buffer_mb=${TL_TEST_BUFFER_MB:-2048}
 # Debian keeps the server's programs off the PATH, in a folder per version.
 postgresql_bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
 PATH=$postgresql_bin:$PATH:/usr/sbin
@@ -75,7 +77,7 @@ extra_float_digits = 0
 bytea_output = 'escape'
 END
     if $durable; then
-        printf '%s\n' 'shared_buffers = 512MB' 'max_wal_size = 4GB' 'maintenance_work_mem = 256MB'
+        printf '%s\n' "shared_buffers = ${buffer_mb}MB" 'max_wal_size = 8GB' 'maintenance_work_mem = 256MB'
     else
         printf '%s\n' 'shared_buffers = 32MB' 'fsync = off' 'full_page_writes = off' \
             'wal_level = minimal' 'max_wal_senders = 0' 'autovacuum = off' 'jit = off'
@@ -100,7 +102,7 @@ character-set-server = latin1
 sql-mode = ''
 END
     if $durable; then
-        printf '%s\n' 'innodb-buffer-pool-size = 768M' 'innodb-log-file-size = 512M'
+        printf '%s\n' "innodb-buffer-pool-size = ${buffer_mb}M" 'innodb-log-file-size = 512M'
     else
         printf '%s\n' 'innodb-buffer-pool-size = 64M' 'innodb-log-file-size = 32M' \
             'innodb-flush-log-at-trx-commit = 0' 'innodb-doublewrite = 0' 'debug-no-sync' \

@@ -16,6 +16,8 @@ PATH=$(realpath "$(dirname "${1:?give the path of transload}")"):$PATH
 shift
 : "${ROWS:=1000000}" "${RUNS:=3}"
 export ROWS
+# The servers' buffers hold the tables, whatever their size.
+export TL_TEST_BUFFER_MB=$((ROWS > 4000000 ? ROWS / 2000 : 2048))
 
 "$top/packaging/install-packages.sh" test bench
 durable=yes
