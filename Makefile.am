@@ -9,6 +9,7 @@ LDADD = libtransload.a $(DEPS_LIBS) $(LIBPQ_LIBS) $(LIBMARIADB_LIBS) $(LIBSQLITE
 bin_PROGRAMS =
 check_PROGRAMS =
 TESTS =
+CLEANFILES =
 noinst_LIBRARIES = libtransload.a
 libtransload_a_SOURCES =
 EXTRA_DIST = autogen.sh .clang-format
