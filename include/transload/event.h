@@ -7,12 +7,13 @@ typedef enum {
     TL_EVENT_NOTE,     /* `text` is worth a line */
     TL_EVENT_PROGRESS, /* a load is at the step `text`, and has done `rows` of about `expected` */
     TL_EVENT_ENDED,    /* a load has ended, with the status `text` and `rows` read */
+    TL_EVENT_BEGUN, /* the batch `rows`, or a rehearsal if that is 0, has `expected` loads to do */
 } TlEventKind;
 
 typedef struct {
     TlEventKind kind;
     const char *text;
-    const char *hop, *table; /* NULL in a note */
+    const char *hop, *table; /* NULL unless it is about a load */
     gint64 rows, expected;   /* `expected` is 0 if unknown */
 } TlEvent;
 

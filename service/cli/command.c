@@ -40,6 +40,9 @@ static void add_shared_options(GOptionContext *context, TlCall *call, guint take
         {TL_TAKES_RESUME,
          {"resume", 0, 0, G_OPTION_ARG_FILENAME, &call->resume,
           "Finish this batch: skip the loads that it committed", "BATCH"}},
+        {TL_TAKES_EVENTS,
+         {"events", 0, 0, G_OPTION_ARG_NONE, &call->events,
+          "Report progress on standard error, as lines of JSON", NULL}},
         {0, {"json", 0, 0, G_OPTION_ARG_NONE, &call->json, "Print one JSON object", NULL}},
         {0, {"quiet", 'q', 0, G_OPTION_ARG_NONE, &call->quiet, "Print errors only", NULL}},
         {0,
@@ -123,7 +126,9 @@ gboolean tl_call_parse(TlCall *call, guint takes, const GOptionEntry *own, GErro
                        takes & TL_TAKES_SEVERAL ? "mapping files or folders" : "one mapping file",
                        usage);
     TlProgressLevel level = call->quiet ? TL_PROGRESS_QUIET : TL_PROGRESS_NORMAL;
-    call->progress = tl_progress_new(call->verbose ? TL_PROGRESS_VERBOSE : level);
+    level = call->verbose ? TL_PROGRESS_VERBOSE : level;
+    call->progress = tl_progress_new(call->events ? TL_PROGRESS_EVENTS : level);
+    call->options.command = command->name;
     call->options.observer = tl_progress_observer(call->progress);
     return read_choices(call, error);
 }

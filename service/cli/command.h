@@ -23,6 +23,7 @@ typedef enum {
     TL_TAKES_MEMORY = 1 << 6,
     TL_TAKES_RESUME = 1 << 7,
     TL_TAKES_SEVERAL = 1 << 8, /* with TL_TAKES_MAPPING: more arguments than one */
+    TL_TAKES_EVENTS = 1 << 9,
 } TlTakes;
 
 typedef struct TlCall TlCall;
@@ -43,7 +44,7 @@ struct TlCall {
     char **arguments;
     char *environment, *only, *lane, *lock, *jobs, *memory, *resume;
     char **settings, **tables;
-    gboolean json, quiet, verbose;
+    gboolean json, quiet, verbose, events;
     GPtrArray *globs;
     TlProgress *progress;
     TlRunOptions options;

@@ -1,47 +1,13 @@
 #include "service/cli/command.h"
-#include "service/mapping/xml.h"
-
-/* No mapping is as large; a lock file may be. */
-#define LARGEST_SNIFFED (256 << 20)
-
-static gboolean take_any(const TlXmlNode *root G_GNUC_UNUSED, TlXmlNode *child G_GNUC_UNUSED,
-                         gpointer data G_GNUC_UNUSED) {
-    return TRUE;
-}
-
-/* A file that cannot be read may be a mapping, and is reported as a broken one. */
-static gboolean is_mapping(const char *path) {
-    g_autofree char *lower = g_ascii_strdown(path, -1);
-    if (g_str_has_suffix(lower, ".lock.xml"))
-        return FALSE;
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return TRUE;
-    g_autoptr(GString) bytes = tl_file_read(path, LARGEST_SNIFFED, NULL);
-    g_autoptr(TlXmlNode) root =
-        bytes ? tl_xml_parse_parts(path, bytes, take_any, NULL, NULL) : NULL;
-    return !root ||
-           !g_strv_contains((const char *[]){"lock", "testsuite", "testsuites", NULL}, root->name);
-}
-
-static gint by_name(gconstpointer a, gconstpointer b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
+#include "service/mapping/folder.h"
 
 /* A folder that cannot be opened is added as a file, and fails as one. */
 static void add_mappings(GPtrArray *paths, const char *argument) {
-    g_autoptr(GDir) folder = g_dir_open(argument, 0, NULL);
-    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
-    if (!folder)
-        g_ptr_array_add(found, g_strdup(argument));
-    for (const char *name = NULL; folder && (name = g_dir_read_name(folder));) {
-        g_autofree char *lower = g_ascii_strdown(name, -1);
-        if (*name != '.' && g_str_has_suffix(lower, ".xml"))
-            g_ptr_array_add(found, g_build_filename(argument, name, NULL));
-    }
-    g_ptr_array_sort(found, by_name);
-    for (guint i = 0; i < found->len; i++)
-        if (is_mapping(found->pdata[i]))
-            g_ptr_array_add(paths, g_strdup(found->pdata[i]));
+    GPtrArray *found = tl_folder_mappings(argument, NULL);
+    if (found)
+        g_ptr_array_extend_and_steal(paths, found);
+    else if (tl_is_mapping_file(argument))
+        g_ptr_array_add(paths, g_strdup(argument));
 }
 
 static GPtrArray *find_mappings(const TlCall *call, GError **error) {

@@ -7,9 +7,12 @@
 static TlExit history(TlCall *call) {
     gint limit = DEFAULT_LIMIT;
     gint64 batch = 0;
+    gboolean brief = FALSE;
     const GOptionEntry own[] = {
         {"limit", 0, 0, G_OPTION_ARG_INT, &limit, "Show the last N batches (default: 20)", "N"},
         {"batch", 0, 0, G_OPTION_ARG_INT64, &batch, "Show this batch, load by load", "BATCH"},
+        {"brief", 0, 0, G_OPTION_ARG_NONE, &brief,
+         "With --json: each batch's sums in place of its loads", NULL},
         G_OPTION_ENTRY_NULL};
     g_autoptr(GError) error = NULL;
     if (!tl_call_parse(call, TL_TAKES_MAPPING | TL_TAKES_ONLY | TL_TAKES_LANE, own, &error) ||
@@ -19,7 +22,10 @@ static TlExit history(TlCall *call) {
 
     g_autoptr(TlSurvey) survey = tl_survey_new(call->mapping, &call->options, FALSE);
     g_autoptr(json_t) batches = tl_history(survey, batch, (guint)limit, &error);
-    g_autoptr(json_t) report = batches ? tl_report_history(call->mapping, batches) : NULL;
+    g_autoptr(json_t) success = batches ? tl_history_last_success(survey, &error) : NULL;
+    g_autoptr(json_t) report =
+        success ? tl_report_history(call->mapping, batches, brief && call->json) : NULL;
+    json_object_set(report, "last_success_at", success);
     return tl_call_finish(call, report, tl_render_history, error);
 }
 

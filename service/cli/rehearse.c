@@ -14,7 +14,7 @@ static TlExit rehearse(TlCall *call) {
                                  "Also write the outcome as JUnit XML", "FILE"},
                                 G_OPTION_ENTRY_NULL};
     guint takes = TL_TAKES_MAPPING | TL_TAKES_TABLES | TL_TAKES_ONLY | TL_TAKES_LOCK |
-                  TL_TAKES_LANE | TL_TAKES_JOBS;
+                  TL_TAKES_LANE | TL_TAKES_JOBS | TL_TAKES_EVENTS;
     g_autoptr(GError) error = NULL;
     if (!tl_call_parse(call, takes, own, &error) || !tl_call_load(call, needs, &error) ||
         !tl_call_may_write(call, junit, &error))

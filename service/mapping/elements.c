@@ -29,10 +29,16 @@ static const TlGrammarElement param = {
     .attributes = ATTRIBUTES(REQUIRED("name"), REQUIRED("value")),
 };
 
+static const TlGrammarElement schedule = {
+    .name = "schedule",
+    .attributes = ATTRIBUTES(OPTIONAL("cron"), OPTIONAL("zone"), OPTIONAL("after"),
+                             OPTIONAL("retries"), OPTIONAL("retry-delay"), OPTIONAL("timeout")),
+};
+
 static const TlGrammarElement environment = {
     .name = "environment",
     .attributes = ATTRIBUTES(REQUIRED("name"), {"profile", 0, profiles}),
-    .children = CHILDREN({&param, ANY}),
+    .children = CHILDREN({&param, ANY}, {&schedule, 0}),
 };
 
 static const TlGrammarElement evidence = {
@@ -142,8 +148,9 @@ const TlGrammarElement tl_mapping_grammar = {
                              CHOICE("on-drift", "block", "strict", "evolve"),
                              CHOICE("commit", "table", "mapping"),
                              CHOICE("verify", "content", "count"), OPTIONAL("lock-timeout")),
-    .children = CHILDREN({&param, ANY}, {&environment, ANY}, {&source, ONE}, {&staging, 0},
-                         {&target, 0}, {&evidence, 0}, {&table, ANY}, {&tables, ANY}),
+    .children =
+        CHILDREN({&param, ANY}, {&environment, ANY}, {&source, ONE}, {&staging, 0}, {&target, 0},
+                 {&evidence, 0}, {&schedule, 0}, {&table, ANY}, {&tables, ANY}),
 };
 
 const char *tl_side_name(TlSide side) {

@@ -1,6 +1,7 @@
 #include "service/mapping/mapping.h"
 
 #include "service/mapping/grammar.h"
+#include "service/mapping/schedule.h"
 #include "service/mapping/tables.h"
 
 enum {
@@ -43,6 +44,7 @@ void tl_mapping_free(TlMapping *mapping) {
     g_free(mapping->environment);
     g_free(mapping->signing_key);
     g_free(mapping->public_key);
+    tl_schedule_clear(&mapping->schedule);
     for (TlSide side = TL_SOURCE; side < TL_SIDES; side++)
         g_clear_pointer(&mapping->endpoints[side], endpoint_free);
     g_ptr_array_unref(mapping->tables);
@@ -219,6 +221,7 @@ TlMapping *tl_mapping_parse(const char *path, const GString *bytes, const TlMapp
     read_environments(&values, root, mapping);
     read_endpoints(&values, root, mapping);
     read_evidence(&values, root, mapping);
+    tl_schedule_read(&values, root, &mapping->schedule);
     tl_tables_read(&values, root, mapping);
     if (values.error) {
         g_propagate_error(error, values.error);

@@ -4,6 +4,8 @@
 
 #include <transload/session.h>
 
+#include "service/mapping/cron.h"
+
 typedef enum { TL_SOURCE, TL_STAGING, TL_TARGET, TL_SIDES } TlSide;
 typedef enum { TL_PROFILE_DEVELOPMENT, TL_PROFILE_TEST, TL_PROFILE_PRODUCTION } TlProfile;
 typedef enum { TL_NAMES_KEEP, TL_NAMES_LOWER, TL_NAMES_UPPER } TlNames;
@@ -122,6 +124,16 @@ typedef struct {
 } TlTableRule;
 
 typedef struct {
+    guint line; /* 0 if there is no <schedule> */
+    char *cron;
+    TlCron times; /* what `cron` says */
+    char *zone;   /* never NULL */
+    char *after;
+    guint retries;
+    gint64 retry_delay, timeout; /* seconds */
+} TlSchedule;
+
+typedef struct {
     char *path;      /* as given, for messages */
     char *directory; /* absolute */
     char *hash;      /* SHA-256 of the file, in hexadecimal */
@@ -130,6 +142,7 @@ typedef struct {
     TlProfile profile;
     TlOnDrift on_drift;
     char *signing_key, *public_key; /* absolute paths */
+    TlSchedule schedule;
     gboolean commit_mapping;
     gboolean verify_content;
     guint lock_timeout;              /* seconds */
@@ -146,6 +159,7 @@ typedef enum {
     TL_NEED_SOURCE_SQL = 1 << 3, /* where, query, expression */
     TL_NEED_HOOKS = 1 << 4,      /* before, after, condition */
     TL_NEED_SIGNING_KEY = 1 << 5,
+    TL_NEED_SCHEDULE = 1 << 6,
 } TlNeeds;
 
 typedef struct {

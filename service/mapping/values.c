@@ -81,7 +81,7 @@ static char *read_attribute(TlValues *values, const TlXmlNode *node, const char 
     return NULL;
 }
 
-static char *read_typed(TlValues *values, const TlXmlNode *node, const char *attribute) {
+char *tl_values_typed(TlValues *values, const TlXmlNode *node, const char *attribute) {
     return read_attribute(values, node, attribute, TL_EXPAND_TEXT, TRUE);
 }
 
@@ -99,7 +99,7 @@ char *tl_values_connection(TlValues *values, const TlXmlNode *node, const char *
 
 gint tl_values_choice(TlValues *values, const TlXmlNode *node, const char *attribute,
                       gint fallback) {
-    g_autofree char *text = read_typed(values, node, attribute);
+    g_autofree char *text = tl_values_typed(values, node, attribute);
     if (!text)
         return fallback;
     const char *const *choices = grammar_of(values, node, attribute)->choices;
@@ -137,7 +137,7 @@ static char *take_name(const char **cursor, const char *separator) {
 static GPtrArray *read_names(TlValues *values, const TlXmlNode *node, const char *attribute,
                              const char *separator) {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-    g_autofree char *text = read_typed(values, node, attribute);
+    g_autofree char *text = tl_values_typed(values, node, attribute);
     for (const char *c = text; c; c = *c ? c + 1 : NULL) {
         char *name = take_name(&c, separator);
         if (!name || (*c && *c != *separator)) {
@@ -178,7 +178,7 @@ GPtrArray *tl_values_list(TlValues *values, const TlXmlNode *node, const char *a
 }
 
 TlLimit tl_values_limit(TlValues *values, const TlXmlNode *node, const char *attribute) {
-    g_autofree char *text = read_typed(values, node, attribute);
+    g_autofree char *text = tl_values_typed(values, node, attribute);
     if (!text)
         return (TlLimit){0};
     TlLimit limit = {TRUE, g_str_has_suffix(text, "%"), g_ascii_strtod(text, NULL)};
@@ -203,7 +203,7 @@ gboolean tl_duration_parse(const char *text, gint64 *seconds) {
 
 gint64 tl_values_duration(TlValues *values, const TlXmlNode *node, const char *attribute,
                           gint64 fallback) {
-    g_autofree char *text = read_typed(values, node, attribute);
+    g_autofree char *text = tl_values_typed(values, node, attribute);
     gint64 seconds = fallback;
     if (text && (!tl_duration_parse(text, &seconds) || seconds == 0))
         tl_values_refuse(values, node, attribute,
@@ -212,7 +212,7 @@ gint64 tl_values_duration(TlValues *values, const TlXmlNode *node, const char *a
 }
 
 void tl_values_lookback(TlValues *values, const TlXmlNode *node, TlTableRule *rule) {
-    g_autofree char *text = read_typed(values, node, "lookback");
+    g_autofree char *text = tl_values_typed(values, node, "lookback");
     gint64 seconds = 0;
     rule->lookback_given = text != NULL;
     rule->lookback_is_time = text && tl_duration_parse(text, &seconds);
@@ -253,7 +253,7 @@ static char *suggest_zone(const char *wrong) {
 }
 
 char *tl_values_zone(TlValues *values, const TlXmlNode *node, const char *attribute) {
-    char *name = read_typed(values, node, attribute);
+    char *name = tl_values_typed(values, node, attribute);
     if (name && !is_zone(name)) {
         g_autofree char *hint = suggest_zone(name);
         tl_values_refuse(values, node, attribute, "is not a known time zone%s",

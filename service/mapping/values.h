@@ -30,6 +30,8 @@ GHashTable *tl_values_seen_new(void);
 gboolean tl_values_needed(const TlValues *values);
 
 char *tl_values_text(TlValues *values, const TlXmlNode *node, const char *attribute);
+/* For text that is to be parsed: absent where it is not needed and lacks a parameter. */
+char *tl_values_typed(TlValues *values, const TlXmlNode *node, const char *attribute);
 char *tl_values_password(TlValues *values, const TlXmlNode *node, const char *attribute);
 char *tl_values_connection(TlValues *values, const TlXmlNode *node, const char *attribute);
 char *tl_values_zone(TlValues *values, const TlXmlNode *node, const char *attribute);

@@ -182,6 +182,8 @@ void tl_render_run(const json_t *report, GString *out) {
     if (tl_record_text(report, "lock_written"))
         tl_text_line(out, "Approved today's schemas in %s; keep it beside the mapping.",
                      tl_record_text(report, "lock_written"));
+    if (g_str_equal(tl_record_text(report, "status"), "skipped"))
+        tl_text_line(out, "Skipped: the ledger already has a batch for this slot.");
     if (!tl_record_integer(report, "batch"))
         return;
     gint64 proved = 0;
@@ -202,16 +204,40 @@ void tl_render_run(const json_t *report, GString *out) {
                      tl_record_text(json_array_get(seals, i), "hash"));
 }
 
-json_t *tl_report_history(const TlMapping *mapping, const json_t *batches) {
+json_t *tl_report_brief(const json_t *batch) {
+    static const char *const members[] = {"batch",    "status",  "environment",   "started_at",
+                                          "ended_at", "seconds", "command_name",  "started_by",
+                                          "host",     "slot",    "resumed_batch", "error"};
+    static const char *const sums[][2] = {
+        {"rows", "read"}, {"rejected", "rejected"}, {"new_rejects", "new_rejects"}};
+    json_t *brief = json_object();
+    for (gsize i = 0; i < G_N_ELEMENTS(members); i++)
+        copy_member(brief, members[i], batch, members[i]);
+    const json_t *loads = json_object_get(batch, "loads");
+    const char *last_hop = tl_record_text(json_array_get(loads, json_array_size(loads) - 1), "hop");
+    for (gsize i = 0; i < G_N_ELEMENTS(sums); i++) {
+        gint64 sum = 0;
+        for (size_t j = 0; j < json_array_size(loads); j++) {
+            const json_t *load = json_array_get(loads, j);
+            if (!tl_record_text(load, "error") &&
+                g_strcmp0(tl_record_text(load, "hop"), last_hop) == 0)
+                sum += tl_record_integer(load, sums[i][1]);
+        }
+        json_object_set_new(brief, sums[i][0], json_integer(sum));
+    }
+    return brief;
+}
+
+json_t *tl_report_history(const TlMapping *mapping, const json_t *batches, gboolean brief) {
     json_t *reported = json_array();
     for (size_t i = 0; i < json_array_size(batches); i++) {
         json_t *row = json_array_get(batches, i);
-        json_t *batch = json_pack("{sO}", "batch", json_object_get(row, "batch_id"));
+        g_autoptr(json_t) batch = json_pack("{sO}", "batch", json_object_get(row, "batch_id"));
         json_object_update(batch, row);
         json_object_del(batch, "batch_id");
         json_object_set_new(batch, "seconds", seconds_of(row));
         json_object_set_new(batch, "loads", report_loads(json_object_get(row, "loads")));
-        json_array_append_new(reported, batch);
+        json_array_append_new(reported, brief ? tl_report_brief(batch) : json_incref(batch));
     }
     return json_pack("{ss so}", "mapping", mapping->name, "batches", reported);
 }
@@ -253,7 +279,7 @@ void tl_render_history(const json_t *report, GString *out) {
         tl_text_table_add_count(table, (gint64)json_array_size(json_object_get(batch, "loads")));
         tl_text_table_add_count(table, tl_record_integer(batch, "rows_processed"));
         tl_text_table_take(table, duration_of(batch));
-        tl_text_table_take(table, g_strdup_printf("%s@%s", tl_record_text(batch, "os_user"),
+        tl_text_table_take(table, g_strdup_printf("%s@%s", tl_record_text(batch, "started_by"),
                                                   tl_record_text(batch, "host")));
     }
     tl_text_table_render(table, out, "");

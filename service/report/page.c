@@ -275,7 +275,7 @@ static void add_seals(const Page *page) {
         "covers all earlier ones, so a later change to the history can be detected.</p>\n<dl>"
         "<dt>Run by</dt><dd>%s on %s, with %s %s</dd><dt>Mapping file</dt><dd><code>%s</code></dd>"
         "<dt>Approved structure</dt><dd><code>%s</code></dd>\n",
-        text_of(batch, "os_user"), text_of(batch, "host"), text_of(batch, "tool_name"),
+        text_of(batch, "started_by"), text_of(batch, "host"), text_of(batch, "tool_name"),
         text_of(batch, "tool_version"), text_of(batch, "mapping_hash"),
         text_of(batch, "lock_hash"));
     for (size_t i = 0; i < json_array_size(page->records); i++) {

@@ -1,5 +1,6 @@
 #include "service/report/progress.h"
 
+#include <jansson.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <transload/error.h>
@@ -64,12 +65,29 @@ static void draw(TlProgress *progress, const TlEvent *event) {
     progress->drawn_step = event->text;
 }
 
+static void print_event(const TlEvent *event) {
+    json_t *object = event->kind == TL_EVENT_BEGUN
+                         ? json_pack("{ss so sI}", "event", "begun", "batch",
+                                     event->rows ? json_integer(event->rows) : json_null(), "loads",
+                                     event->expected)
+                         : json_pack("{ss ss ss ss sI sI}", "event",
+                                     event->kind == TL_EVENT_ENDED ? "ended" : "progress", "hop",
+                                     event->hop, "table", event->table, "step", event->text, "rows",
+                                     event->rows, "expected", event->expected);
+    g_autofree char *line = json_dumps(object, JSON_COMPACT | JSON_ENSURE_ASCII);
+    if (line)
+        (void)fprintf(stderr, "%s\n", line);
+    json_decref(object);
+}
+
 static void notify(gpointer data, const TlEvent *event) {
     TlProgress *progress = data;
     g_mutex_lock(&progress->lock);
     if (event->kind == TL_EVENT_NOTE) {
         g_autofree char *line = g_strconcat("transload: ", event->text, NULL);
         print_line(progress, line);
+    } else if (progress->level == TL_PROGRESS_EVENTS) {
+        print_event(event);
     } else if (event->kind == TL_EVENT_PROGRESS && progress->live) {
         draw(progress, event);
     } else if (event->kind == TL_EVENT_ENDED && progress->level == TL_PROGRESS_VERBOSE) {

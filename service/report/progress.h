@@ -3,7 +3,12 @@
 
 #include <transload/event.h>
 
-typedef enum { TL_PROGRESS_QUIET, TL_PROGRESS_NORMAL, TL_PROGRESS_VERBOSE } TlProgressLevel;
+typedef enum {
+    TL_PROGRESS_QUIET,
+    TL_PROGRESS_NORMAL,
+    TL_PROGRESS_VERBOSE,
+    TL_PROGRESS_EVENTS, /* a line of JSON for each event */
+} TlProgressLevel;
 
 typedef struct TlProgress TlProgress;
 

@@ -21,8 +21,11 @@ TL_CHECKED gboolean tl_junit_of_rehearsal(const json_t *report, const char *path
 json_t *tl_report_plan(const TlSurvey *survey);
 void tl_render_plan(const json_t *report, GString *out);
 
+/* A run's report, or a batch of a history, with the sums of its last hop in place of its loads. */
+json_t *tl_report_brief(const json_t *batch);
+
 /* `batches` are as tl_ledger_history gives them. */
-json_t *tl_report_history(const TlMapping *mapping, const json_t *batches);
+json_t *tl_report_history(const TlMapping *mapping, const json_t *batches, gboolean brief);
 void tl_render_history(const json_t *report, GString *out);
 
 void tl_render_doctor(const json_t *report, GString *out);

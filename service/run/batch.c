@@ -96,6 +96,10 @@ gboolean tl_batch_open(TlSurvey *survey, gint64 started, gint64 *batch, GError *
         "environment", mapping->environment, "profile", tl_profile_name(mapping->profile),
         "mapping_hash", mapping->hash, "lock_hash", lock_hash);
     json_object_update_new(row, circumstances(survey));
+    const TlRunOptions *options = survey->options;
+    json_object_update_new(
+        row, json_pack("{ss? ss ss?}", "command_name", options->command, "started_by",
+                       options->started_by ? options->started_by : user, "slot", options->slot));
     g_autofree char *settings_hash = tl_resume_settings_hash(survey);
     json_object_update_new(
         row, json_pack("{ss? sI so?}", "settings_hash", settings_hash, "first_batch",

@@ -57,3 +57,26 @@ json_t *tl_history(TlSurvey *survey, gint64 batch, guint limit, GError **error) 
             survey->mapping->name);
     return NULL;
 }
+
+json_t *tl_history_last_success(TlSurvey *survey, GError **error) {
+    const TlMapping *mapping = survey->mapping;
+    TlSide side = tl_survey_writes_ledger(survey, TL_TARGET) ? TL_TARGET : TL_STAGING;
+    TlLedger ledger;
+    if (!survey->has_ledger[side])
+        return json_null();
+    if (!tl_link_ledger(&survey->links[side], &ledger, error))
+        return NULL;
+    TlTable batches = tl_records_table(&ledger, TL_BATCHES);
+    g_autoptr(TlSql) condition = tl_sql_new(ledger.session->dialect);
+    tl_sql_add(condition,
+               "batch_id = (SELECT MAX(batch_id) FROM %T WHERE job_name = %S AND command_name = "
+               "'run' AND status IN ('succeeded', 'rejects')",
+               &batches, mapping->name);
+    if (mapping->environment)
+        tl_sql_add(condition, " AND environment = %S", mapping->environment);
+    tl_sql_add(condition, ")");
+    g_autoptr(json_t) last = tl_records_select(&ledger, TL_BATCHES, condition->text->str, error);
+    if (!last)
+        return NULL;
+    return tl_record_text_from(tl_record_text(json_array_get(last, 0), "ended_at"));
+}

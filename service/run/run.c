@@ -3,6 +3,7 @@
 #include "service/run/batch.h"
 #include "service/run/copy.h"
 #include "service/run/resume.h"
+#include "service/run/slot.h"
 
 void tl_run_result_clear(TlRunResult *result) {
     json_decref(result->entries);
@@ -67,6 +68,10 @@ static void run_hops(TlSurvey *survey, TlRunResult *result, gint64 *rows,
                  .full = options->full,
                  .memory = options->memory,
                  .observer = options->observer};
+    TlEvent begun = {.kind = TL_EVENT_BEGUN, .rows = result->batch};
+    for (guint i = 0; i < survey->plan->hops->len; i++)
+        begun.expected += ((const TlHop *)survey->plan->hops->pdata[i])->loads->len;
+    tl_observer_tell(&options->observer, &begun);
     size_t counted = 0;
     for (guint i = 0; i < survey->plan->hops->len; i++) {
         const TlHop *hop = survey->plan->hops->pdata[i];
@@ -107,14 +112,16 @@ static TlRunResult new_result(void) {
 
 void tl_run_batch(TlSurvey *survey, const TlBatchKind *kind, TlRunResult *result) {
     *result = new_result();
+    TlSlotClaim claim = TL_SLOT_OURS;
     if (tl_survey_read_key(survey, &result->error) &&
-        tl_survey_open_destinations(survey, &result->error) &&
-        tl_resume_find(survey, &result->error)) {
+        tl_slot_claim(survey, &claim, &result->error) && tl_resume_find(survey, &result->error)) {
         kind->plan(survey, result, &result->error);
         if (is_worth_a_batch(survey, result->error))
             run_batch(survey, result, kind);
     }
-    result->status = status_of(result);
+    const char *const statuses[] = {
+        [TL_SLOT_OURS] = status_of(result), [TL_SLOT_TAKEN] = "skipped", [TL_SLOT_BUSY] = "busy"};
+    result->status = statuses[claim];
     result->ended = g_get_real_time();
 }
 

@@ -61,6 +61,7 @@ void tl_survey_free(TlSurvey *survey) {
     g_clear_pointer(&survey->lock, tl_lockfile_free);
     for (TlSide side = 0; side < TL_SIDES; side++)
         tl_link_clear(&survey->links[side]);
+    tl_link_clear(&survey->job_link);
     g_free(survey->lock_path);
     g_free(survey);
 }

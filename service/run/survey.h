@@ -19,9 +19,13 @@ typedef struct {
     gboolean odbc_only;
     gboolean adopt;
     gboolean full;
-    gsize memory;  /* for comparing rows, in bytes */
-    gint64 resume; /* the batch to finish; or 0 */
-    guint jobs;    /* units at a time; 0: one for each core, up to TL_MOST_DEFAULT_JOBS */
+    gsize memory;        /* for comparing rows, in bytes */
+    gint64 resume;       /* the batch to finish; or 0 */
+    guint jobs;          /* units at a time; 0: one for each core, up to TL_MOST_DEFAULT_JOBS */
+    const char *command; /* for the ledger, like the next two, which may be NULL */
+    const char *started_by;
+    const char *slot; /* the occasion, which is run only once; implies `alone` */
+    gboolean alone;   /* not beside another such run of the job */
     GCancellable *cancel;
     TlObserver observer;
 } TlRunOptions;
@@ -30,6 +34,7 @@ typedef struct {
     const TlMapping *mapping;
     const TlRunOptions *options;
     TlLink links[TL_SIDES];
+    TlLink job_link; /* holds the job's lock, whatever becomes of the other sessions */
     gboolean has_ledger[TL_SIDES];
     gboolean one_ledger; /* staging and target keep theirs in one schema */
     TlKey *key;          /* signs the batch; or NULL */

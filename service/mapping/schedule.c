@@ -1,0 +1,56 @@
+#include "service/mapping/schedule.h"
+
+enum {
+    DEFAULT_RETRIES = 3,
+    MOST_RETRIES = 100,
+    DEFAULT_RETRY_DELAY = 30,
+    DEFAULT_TIMEOUT = 24 * 3600,
+};
+
+void tl_schedule_clear(TlSchedule *schedule) {
+    g_free(schedule->cron);
+    g_free(schedule->zone);
+    g_free(schedule->after);
+}
+
+static guint read_retries(TlValues *values, const TlXmlNode *node) {
+    g_autofree char *text = tl_values_typed(values, node, "retries");
+    guint64 retries = DEFAULT_RETRIES;
+    if (text && !g_ascii_string_to_unsigned(text, 10, 0, MOST_RETRIES, &retries, NULL))
+        tl_values_refuse(values, node, "retries", "is not a number from 0 to %d", MOST_RETRIES);
+    return (guint)retries;
+}
+
+static TlSchedule read_one(TlValues *values, const TlXmlNode *node) {
+    TlSchedule schedule = {.line = node ? node->line : 0};
+    schedule.cron = tl_values_typed(values, node, "cron");
+    const char *mistake = schedule.cron ? tl_cron_parse(schedule.cron, &schedule.times) : NULL;
+    if (mistake)
+        tl_values_refuse(values, node, "cron", "%s", mistake);
+    schedule.zone = tl_values_zone(values, node, "zone");
+    if (schedule.zone && !tl_xml_attribute(node, "cron"))
+        tl_values_refuse(values, node, "zone", "has no cron to apply to; add one, or remove it");
+    if (!schedule.zone)
+        schedule.zone = g_strdup("UTC");
+    schedule.after = tl_values_typed(values, node, "after");
+    schedule.retries = read_retries(values, node);
+    schedule.retry_delay = tl_values_duration(values, node, "retry-delay", DEFAULT_RETRY_DELAY);
+    schedule.timeout = tl_values_duration(values, node, "timeout", DEFAULT_TIMEOUT);
+    return schedule;
+}
+
+void tl_schedule_read(TlValues *values, const TlXmlNode *root, TlSchedule *schedule) {
+    const TlXmlNode *own = tl_xml_child(tl_params_environment(values->params), "schedule");
+    values->scope = TL_NEED_SCHEDULE;
+    *schedule = read_one(values, own ? own : tl_xml_child(root, "schedule"));
+
+    /* The others are checked too, so that a slip shows in test before it does in production. */
+    values->scope = G_MAXUINT;
+    g_autoptr(GPtrArray) holders = tl_xml_children(root, "environment");
+    g_ptr_array_add(holders, (gpointer)root);
+    for (guint i = 0; i < holders->len; i++) {
+        TlSchedule other = read_one(values, tl_xml_child(holders->pdata[i], "schedule"));
+        tl_schedule_clear(&other);
+    }
+    values->scope = 0;
+}
