@@ -37,6 +37,7 @@ include service/copy/files.am
 include service/run/files.am
 include service/doctor/files.am
 include service/report/files.am
+include service/daemon/files.am
 include service/cli/files.am
 include mappings/files.am
 include packaging/files.am

@@ -7,7 +7,7 @@ static const TlCommand *const commands[] = {
     &tl_run_command,   &tl_copy_command,    &tl_plan_command,     &tl_init_command,
     &tl_lock_command,  &tl_drift_command,   &tl_rehearse_command, &tl_validate_command,
     &tl_check_command, &tl_rejects_command, &tl_history_command,  &tl_report_command,
-    &tl_audit_command, &tl_prune_command,   &tl_doctor_command,
+    &tl_audit_command, &tl_prune_command,   &tl_doctor_command,   &tl_serve_command,
 };
 
 /* GLib would convert to the locale's character set; Transload always prints UTF-8. */
@@ -60,7 +60,9 @@ int main(int argc, char **argv) {
         if (!g_str_equal(argv[1], commands[i]->name))
             continue;
         TlCall call = {.command = commands[i], .argv = argv + 1};
-        call.options.cancel = tl_cancel_on_signal();
+        /* The service hears signals in its own event loop. */
+        if (commands[i] != &tl_serve_command)
+            call.options.cancel = tl_cancel_on_signal();
         TlExit code = commands[i]->run(&call);
         tl_call_clear(&call);
         return (int)code;

@@ -1,0 +1,15 @@
+/* The slots of a cron expression in a time zone. Times are seconds since 1970. */
+#pragma once
+
+#include "service/ledger/records.h"
+#include "service/mapping/mapping.h"
+
+/* The first slot after `time`, and the last one that is not; 0 if there is none. */
+gint64 tl_calendar_next(const TlSchedule *schedule, gint64 time);
+gint64 tl_calendar_latest(const TlSchedule *schedule, gint64 time);
+
+/* A time as a member of a record; null for 0. */
+json_t *tl_calendar_json(gint64 time);
+
+/* A record's time in microseconds since 1970; 0 where there is none. */
+gint64 tl_calendar_instant(const json_t *record, const char *name);

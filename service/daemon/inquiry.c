@@ -1,0 +1,112 @@
+#include "service/daemon/inquiry.h"
+
+#define PATIENCE_SECONDS 30
+
+enum { MOST_CHILDREN = 8, MOST_CHILDREN_OF_JOB = 3, MOST_WAITING = 128, MOST_WAITING_ON_JOB = 32 };
+
+struct TlInquiries {
+    TlChildren *children;
+    GPtrArray *open;
+};
+
+typedef struct {
+    TlAnswerFunc answer;
+    gpointer data;
+} Asker;
+
+typedef struct {
+    TlInquiries *inquiries;
+    char *job;
+    guint64 generation;
+    char **argv;
+    TlChild *child;
+    GArray *askers;
+} Inquiry;
+
+TlInquiries *tl_inquiries_new(TlChildren *children) {
+    TlInquiries *inquiries = g_new(TlInquiries, 1);
+    *inquiries = (TlInquiries){children, g_ptr_array_new()};
+    return inquiries;
+}
+
+void tl_inquiries_free(TlInquiries *inquiries) {
+    g_ptr_array_unref(inquiries->open);
+    g_free(inquiries);
+}
+
+void tl_inquiries_abandon(TlInquiries *inquiries) {
+    for (guint i = 0; i < inquiries->open->len; i++)
+        tl_child_kill_in(((Inquiry *)inquiries->open->pdata[i])->child, 0);
+}
+
+/* An answer that was asked for before a run ended is of no use to someone who asks after. */
+static Inquiry *find_same(const TlInquiries *inquiries, const TlServiceJob *job, char **argv) {
+    for (guint i = 0; i < inquiries->open->len; i++) {
+        Inquiry *inquiry = inquiries->open->pdata[i];
+        if (inquiry->generation == job->generation &&
+            g_strv_equal((const char *const *)inquiry->argv, (const char *const *)argv))
+            return inquiry;
+    }
+    return NULL;
+}
+
+gboolean tl_inquiries_have_room(const TlInquiries *inquiries, const TlServiceJob *job,
+                                char **argv) {
+    guint children_of_job = 0;
+    guint waiting = 0;
+    guint waiting_on_job = 0;
+    for (guint i = 0; i < inquiries->open->len; i++) {
+        const Inquiry *inquiry = inquiries->open->pdata[i];
+        waiting += inquiry->askers->len;
+        if (g_str_equal(inquiry->job, job->entry->name)) {
+            children_of_job++;
+            waiting_on_job += inquiry->askers->len;
+        }
+    }
+    return waiting < MOST_WAITING && waiting_on_job < MOST_WAITING_ON_JOB &&
+           (find_same(inquiries, job, argv) ||
+            (inquiries->open->len < MOST_CHILDREN && children_of_job < MOST_CHILDREN_OF_JOB));
+}
+
+/* The asker is told of any error, so the log need not be. */
+static void ignore_line(gpointer data G_GNUC_UNUSED, const char *line G_GNUC_UNUSED) {
+}
+
+static void answer_all(gpointer data, const TlChildEnd *end) {
+    g_autofree Inquiry *inquiry = data;
+    g_ptr_array_remove(inquiry->inquiries->open, inquiry);
+    for (guint i = 0; i < inquiry->askers->len; i++) {
+        const Asker *asker = &g_array_index(inquiry->askers, Asker, i);
+        asker->answer(asker->data, end);
+    }
+    g_array_unref(inquiry->askers);
+    g_strfreev(inquiry->argv);
+    g_free(inquiry->job);
+}
+
+void tl_inquire(TlInquiries *inquiries, const TlServiceJob *job, char **argv, TlAnswerFunc answer,
+                gpointer data) {
+    Inquiry *inquiry = find_same(inquiries, job, argv);
+    if (!inquiry) {
+        inquiry = g_new(Inquiry, 1);
+        TlChildSpec spec = {(const char *const *)argv, NULL, ignore_line, answer_all, inquiry};
+        *inquiry = (Inquiry){inquiries,
+                             g_strdup(job->entry->name),
+                             job->generation,
+                             g_strdupv(argv),
+                             tl_child_start(inquiries->children, &spec),
+                             g_array_new(FALSE, FALSE, sizeof(Asker))};
+        tl_child_kill_in(inquiry->child, PATIENCE_SECONDS);
+        g_ptr_array_add(inquiries->open, inquiry);
+    }
+    Asker asker = {answer, data};
+    g_array_append_val(inquiry->askers, asker);
+}
+
+json_t *tl_inquiry_result(const TlChildEnd *end) {
+    if (!end->overdue)
+        return tl_child_result(end);
+    return json_pack("{ss ss}", "error",
+                     "the database gave no answer within " G_STRINGIFY(PATIENCE_SECONDS) " s",
+                     "error_class", "transient");
+}

@@ -1,0 +1,159 @@
+#include "service/daemon/job.h"
+
+#include "service/daemon/calendar.h"
+#include "service/report/report.h"
+
+static const char *const outcome_names[TL_OUTCOMES] = {"succeeded", "rejects", "drift", "cancelled",
+                                                       "failed"};
+
+TlTask *tl_task_new(TlTaskKind kind, const char *started_by, const char *slot, gint64 due) {
+    TlTask *task = g_new(TlTask, 1);
+    *task = (TlTask){.kind = kind,
+                     .started_by = g_strdup(started_by),
+                     .slot = g_strdup(slot),
+                     .due = due,
+                     .active = json_object()};
+    return task;
+}
+
+void tl_task_free(TlTask *task) {
+    if (!task)
+        return;
+    g_free(task->started_by);
+    g_free(task->slot);
+    g_free(task->waiting_for);
+    json_decref(task->active);
+    g_free(task);
+}
+
+const char *tl_task_kind_name(TlTaskKind kind) {
+    return kind == TL_TASK_RUN ? "run" : "rehearsal";
+}
+
+void tl_task_begin(TlTask *task, gint64 started, gint64 deadline) {
+    task->running = TRUE;
+    task->started = started;
+    task->due = deadline;
+    task->batch = task->loads = task->loads_done = task->rows_done = 0;
+    g_clear_pointer(&task->waiting_for, g_free);
+    json_object_clear(task->active);
+}
+
+void tl_task_take_event(TlTask *task, json_t *event) {
+    const char *kind = tl_record_text(event, "event");
+    if (g_strcmp0(kind, "begun") == 0) {
+        task->batch = tl_record_integer(event, "batch");
+        task->loads = tl_record_integer(event, "loads");
+        return;
+    }
+    g_autofree char *load =
+        g_strjoin(" ", tl_record_text(event, "hop"), tl_record_text(event, "table"), NULL);
+    if (g_strcmp0(kind, "ended") == 0) {
+        task->loads_done++;
+        task->rows_done += tl_record_integer(event, "rows");
+        json_object_del(task->active, load);
+        return;
+    }
+    json_object_del(event, "event");
+    json_object_set(task->active, load, event);
+}
+
+void tl_task_complete_result(const TlTask *task, json_t *result, gint64 now) {
+    json_object_update_missing_new(
+        result, json_pack("{so so so sf s[]}", "batch",
+                          task->batch ? json_integer(task->batch) : json_null(), "started_at",
+                          tl_calendar_json(task->started), "ended_at", tl_calendar_json(now),
+                          "seconds", (double)(now - task->started), "loads"));
+    json_object_update_new(result, json_pack("{ss ss? si}", "started_by", task->started_by, "slot",
+                                             task->slot, "attempts", task->failures + 1));
+    static const char *const endings[][3] = {
+        [TL_STOP_ASKED] = {"cancelled", "cancelled", "cancelled by an operator"},
+        [TL_STOP_TIMEOUT] = {"failed", "fatal",
+                             "timed out, and was cancelled; find what held it up, or raise "
+                             "timeout in <schedule>"},
+        [TL_STOP_SHUTDOWN] = {"cancelled", "cancelled", "cancelled because the service stopped"}};
+    const char *const *ending = endings[task->stop];
+    /* A run may have finished before it heard. */
+    if (task->stop && tl_record_text(result, "error"))
+        json_object_update_new(result, json_pack("{ss ss ss}", "status", ending[0], "error_class",
+                                                 ending[1], "error", ending[2]));
+}
+
+TlOutcome tl_outcome_of(const json_t *run) {
+    TlOutcome outcome = 0;
+    while (outcome < TL_OUTCOME_FAILED &&
+           g_strcmp0(tl_record_text(run, "status"), outcome_names[outcome]) != 0)
+        outcome++;
+    return outcome;
+}
+
+const char *tl_outcome_name(TlOutcome outcome) {
+    return outcome_names[outcome];
+}
+
+void tl_service_job_free(TlServiceJob *job) {
+    tl_roster_entry_free(job->entry);
+    tl_task_free(job->task);
+    tl_task_free(job->queued);
+    json_decref(job->recent);
+    json_decref(job->last_run);
+    json_decref(job->rehearsal);
+    g_free(job->ledger_error);
+    g_free(job);
+}
+
+const TlSchedule *tl_service_job_schedule(const TlServiceJob *job) {
+    return job->entry->mapping && !job->retired ? &job->entry->mapping->schedule : NULL;
+}
+
+static void note_success(TlServiceJob *job, const json_t *record, const char *name) {
+    job->last_success = MAX(job->last_success, tl_calendar_instant(record, name) / G_USEC_PER_SEC);
+}
+
+void tl_service_job_take_run(TlServiceJob *job, const json_t *result) {
+    json_decref(job->last_run);
+    job->last_run = tl_report_brief(result);
+    job->outcomes[tl_outcome_of(result)]++;
+    if (tl_outcome_is_loaded(tl_outcome_of(result)))
+        note_success(job, result, "ended_at");
+}
+
+static gboolean is_running(const json_t *run) {
+    return g_strcmp0(tl_record_text(run, "status"), "running") == 0;
+}
+
+/* The service knows more than the ledger of a run that it saw die, time out, or fail to connect. */
+static gboolean supersedes(const json_t *run, const json_t *known) {
+    if (!known)
+        return TRUE;
+    if (tl_record_integer(run, "batch") == tl_record_integer(known, "batch"))
+        return is_running(known);
+    return tl_calendar_instant(run, "started_at") > tl_calendar_instant(known, "started_at");
+}
+
+void tl_service_job_take_history(TlServiceJob *job, const json_t *history) {
+    const json_t *batches = json_object_get(history, "batches");
+    json_decref(job->recent);
+    job->recent = json_array();
+    for (size_t i = 0; i < json_array_size(batches); i++) {
+        json_t *run = json_array_get(batches, i);
+        if (g_strcmp0(tl_record_text(run, "command_name"), "run") != 0 ||
+            g_strcmp0(tl_record_text(run, "environment"), job->entry->mapping->environment) != 0)
+            continue;
+        /* A batch that died stays open in the ledger until the next one closes it. */
+        gboolean died =
+            is_running(run) && job->last_run && !is_running(job->last_run) &&
+            tl_record_integer(run, "batch") == tl_record_integer(job->last_run, "batch");
+        json_array_append(job->recent, died ? job->last_run : run);
+    }
+    json_t *latest = json_array_get(job->recent, 0);
+    gboolean under_way = job->task && (is_running(latest) ||
+                                       tl_record_integer(latest, "batch") == job->task->resume);
+    if (under_way)
+        latest = json_array_get(job->recent, 1);
+    if (latest && supersedes(latest, job->last_run)) {
+        json_decref(job->last_run);
+        job->last_run = json_incref(latest);
+    }
+    note_success(job, history, "last_success_at");
+}

@@ -1,0 +1,88 @@
+/* What the service knows of one job: what it is doing, and what it has done. */
+#pragma once
+
+#include "service/daemon/roster.h"
+#include "service/ledger/records.h"
+
+typedef enum { TL_TASK_RUN, TL_TASK_REHEARSAL } TlTaskKind;
+
+/* Why the service has told a task to stop. */
+typedef enum { TL_STOP_NONE, TL_STOP_ASKED, TL_STOP_TIMEOUT, TL_STOP_SHUTDOWN } TlStop;
+
+/* One occasion to run, over all its attempts. Times are seconds. */
+typedef struct {
+    TlTaskKind kind;
+    char *started_by;
+    char *slot;        /* NULL if an operator asked */
+    guint failures;    /* of the attempts that have ended */
+    gint64 resume;     /* the batch that the next attempt finishes; or 0 */
+    gint64 due;        /* on the steady clock: its start, and while it runs, its time-out */
+    char *waiting_for; /* why the last attempt is to be repeated; or NULL */
+    gboolean running;
+
+    /* Of the attempt that is running */
+    gpointer process; /* the host's */
+    gint64 started;   /* since 1970 */
+    TlStop stop;
+    gint64 batch, loads, loads_done, rows_done;
+    json_t *active; /* by hop and table, the last event of each load that is under way */
+} TlTask;
+
+typedef enum {
+    TL_OUTCOME_SUCCEEDED,
+    TL_OUTCOME_REJECTS,
+    TL_OUTCOME_DRIFT,
+    TL_OUTCOME_CANCELLED,
+    TL_OUTCOME_FAILED,
+    TL_OUTCOMES,
+} TlOutcome;
+
+typedef struct {
+    TlRosterEntry *entry;
+    gboolean retired; /* its file is gone, and it stays only until its task ends */
+    TlTask *task;     /* or NULL */
+    TlTask *queued;   /* the one to follow `task`; or NULL */
+    gint64 next_slot; /* or 0 */
+    gboolean slots_made_up, chain_made_up;
+
+    /* Runs, as tl_report_brief gives them */
+    json_t *recent;      /* from the ledger, the latest first; NULL until it has been read */
+    json_t *last_run;    /* or NULL */
+    gint64 last_success; /* seconds since 1970; or 0 */
+    char *ledger_error;
+    gboolean reading_ledger;
+    gint64 ledger_due; /* on the steady clock */
+
+    json_t *rehearsal; /* the last one's result; or NULL */
+    guint64 outcomes[TL_OUTCOMES], retries;
+    guint64 generation; /* rises whenever an attempt ends or the mapping is read again */
+} TlServiceJob;
+
+TlTask *tl_task_new(TlTaskKind kind, const char *started_by, const char *slot, gint64 due);
+void tl_task_free(TlTask *task);
+const char *tl_task_kind_name(TlTaskKind kind);
+
+/* Forgets the last attempt. */
+void tl_task_begin(TlTask *task, gint64 started, gint64 deadline);
+
+/* Takes a line of `--events`. */
+void tl_task_take_event(TlTask *task, json_t *event);
+
+/* Fills in what the result of a process that died or never reached a ledger lacks, and says why an
+ * attempt was stopped. */
+void tl_task_complete_result(const TlTask *task, json_t *result, gint64 now);
+
+TlOutcome tl_outcome_of(const json_t *run);
+const char *tl_outcome_name(TlOutcome outcome);
+static inline gboolean tl_outcome_is_loaded(TlOutcome outcome) {
+    return outcome == TL_OUTCOME_SUCCEEDED || outcome == TL_OUTCOME_REJECTS;
+}
+
+void tl_service_job_free(TlServiceJob *job);
+
+/* NULL for a job that is broken or retired. */
+const TlSchedule *tl_service_job_schedule(const TlServiceJob *job);
+
+/* Takes the result of a run that this service started, or that of `history --brief`. */
+void tl_service_job_take_run(TlServiceJob *job, const json_t *result);
+void tl_service_job_take_history(TlServiceJob *job, const json_t *history);

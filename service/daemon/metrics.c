@@ -1,0 +1,129 @@
+#include "service/daemon/metrics.h"
+
+#include <math.h>
+#include <unistd.h>
+
+#include "config.h"
+
+/* Each gives NAN for a job that has no such figure. */
+static double of_last_run(const TlServiceJob *job, const char *member) {
+    const json_t *value = json_object_get(job->last_run, member);
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+static double last_success(const TlServiceJob *job) {
+    return job->recent || job->last_success ? (double)job->last_success : NAN;
+}
+
+static double last_failed(const TlServiceJob *job) {
+    return tl_record_text(job->last_run, "ended_at") || tl_record_text(job->last_run, "error")
+               ? (double)!tl_outcome_is_loaded(tl_outcome_of(job->last_run))
+               : NAN;
+}
+
+static double next_run(const TlServiceJob *job) {
+    return job->next_slot ? (double)job->next_slot : NAN;
+}
+
+static double running(const TlServiceJob *job) {
+    return job->task && job->task->running;
+}
+
+static double broken(const TlServiceJob *job) {
+    return job->entry->error != NULL;
+}
+
+static double ledger_unreadable(const TlServiceJob *job) {
+    return job->ledger_error != NULL;
+}
+
+static double retries(const TlServiceJob *job) {
+    return (double)job->retries;
+}
+
+static const struct {
+    const char *name, *help;
+    double (*value)(const TlServiceJob *job);
+    const char *member; /* of the last run, in place of `value` */
+} per_job[] = {
+    {"transload_job_last_success_timestamp_seconds",
+     "When a run last loaded every table, with or without rejects; 0 if none has.", last_success,
+     NULL},
+    {"transload_job_last_run_failed", "1 if the last run failed, was cancelled or met drift.",
+     last_failed, NULL},
+    {"transload_job_last_run_rows", "Rows read by the last run's final hop.", NULL, "rows"},
+    {"transload_job_last_run_rejects", "Rows that the last run rejected.", NULL, "rejected"},
+    {"transload_job_last_run_new_rejects", "Rows that the last run was the first to reject.", NULL,
+     "new_rejects"},
+    {"transload_job_last_run_duration_seconds", "How long the last run took.", NULL, "seconds"},
+    {"transload_job_next_run_timestamp_seconds", "The job's next slot.", next_run, NULL},
+    {"transload_job_running", "1 while this service runs or rehearses the job.", running, NULL},
+    {"transload_job_broken", "1 if the job's mapping has a mistake.", broken, NULL},
+    {"transload_job_ledger_unreadable", "1 if the last look at the job's ledger failed.",
+     ledger_unreadable, NULL},
+    {"transload_job_retries_total", "Attempts that failed with a transient error and were put off.",
+     retries, NULL},
+};
+
+static void add_heading(GString *out, const char *name, const char *help) {
+    g_string_append_printf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name,
+                           g_str_has_suffix(name, "_total") ? "counter" : "gauge");
+}
+
+static void add_value(GString *out, double value) {
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    g_string_append_printf(out, " %s\n", g_ascii_formatd(text, sizeof text, "%.15g", value));
+}
+
+/* The label is not "job", which Prometheus sets itself. */
+static void add_sample(GString *out, const char *name, const TlServiceJob *job, const char *status,
+                       double value) {
+    if (isnan(value))
+        return;
+    g_autoptr(GString) label = g_string_new(job->entry->name);
+    g_string_replace(label, "\\", "\\\\", 0);
+    g_string_replace(label, "\"", "\\\"", 0);
+    g_string_replace(label, "\n", "\\n", 0);
+    g_string_append_printf(out, "%s{mapping=\"%s\"", name, label->str);
+    if (status)
+        g_string_append_printf(out, ",status=\"%s\"", status);
+    add_value(g_string_append_c(out, '}'), value);
+}
+
+static void add_single(GString *out, const char *name, const char *help, double value) {
+    add_heading(out, name, help);
+    add_value(g_string_append(out, name), value);
+}
+
+static double resident_bytes(void) {
+    g_autofree char *pages = NULL;
+    const char *second =
+        g_file_get_contents("/proc/self/statm", &pages, NULL, NULL) ? strchr(pages, ' ') : NULL;
+    return second ? g_ascii_strtod(second, NULL) * (double)sysconf(_SC_PAGESIZE) : 0;
+}
+
+GBytes *tl_metrics(const TlScheduler *scheduler, gint64 started, guint connections) {
+    static const char runs[] = "transload_job_runs_total";
+    const GPtrArray *jobs = scheduler->jobs;
+    GString *out = g_string_new(NULL);
+    for (gsize i = 0; i < G_N_ELEMENTS(per_job); i++) {
+        add_heading(out, per_job[i].name, per_job[i].help);
+        for (guint j = 0; j < jobs->len; j++)
+            add_sample(out, per_job[i].name, jobs->pdata[j], NULL,
+                       per_job[i].value ? per_job[i].value(jobs->pdata[j])
+                                        : of_last_run(jobs->pdata[j], per_job[i].member));
+    }
+    add_heading(out, runs, "Runs that this service has seen to their end.");
+    for (guint i = 0; i < jobs->len; i++) {
+        const TlServiceJob *job = jobs->pdata[i];
+        for (TlOutcome outcome = 0; outcome < TL_OUTCOMES; outcome++)
+            add_sample(out, runs, job, tl_outcome_name(outcome), (double)job->outcomes[outcome]);
+    }
+    add_heading(out, "transload_build_info", "The version of Transload.");
+    g_string_append(out, "transload_build_info{version=\"" PACKAGE_VERSION "\"} 1\n");
+    add_single(out, "transload_http_connections", "Open connections to the API.", connections);
+    add_single(out, "process_start_time_seconds", "When the service started.", (double)started);
+    add_single(out, "process_resident_memory_bytes",
+               "The service's memory, without its children's.", resident_bytes());
+    return g_string_free_to_bytes(out);
+}

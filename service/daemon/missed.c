@@ -1,0 +1,26 @@
+#include "service/daemon/missed.h"
+
+#include "service/daemon/calendar.h"
+
+gint64 tl_missed_slot(const TlSchedule *schedule, const json_t *runs, gint64 now) {
+    gint64 slot = tl_calendar_latest(schedule, now);
+    gboolean ran_before = FALSE;
+    for (size_t i = 0; i < json_array_size(runs); i++) {
+        const json_t *run = json_array_get(runs, i);
+        if (tl_calendar_instant(run, "slot") >= slot * G_USEC_PER_SEC)
+            return 0;
+        ran_before |= tl_calendar_instant(run, "started_at") < slot * G_USEC_PER_SEC;
+    }
+    return ran_before ? slot : 0;
+}
+
+const json_t *tl_missed_lead(const json_t *leader_runs, const json_t *runs) {
+    const json_t *lead = json_array_get(leader_runs, 0);
+    const json_t *last = json_array_get(runs, 0);
+    const char *who = tl_record_text(lead, "started_by");
+    gboolean by_service = tl_record_text(lead, "slot") || (who && g_str_has_prefix(who, "api:"));
+    return last && by_service && tl_outcome_is_loaded(tl_outcome_of(lead)) &&
+                   tl_calendar_instant(last, "started_at") < tl_calendar_instant(lead, "ended_at")
+               ? lead
+               : NULL;
+}

@@ -1,0 +1,383 @@
+#include "service/daemon/scheduler.h"
+
+#include "service/daemon/calendar.h"
+#include "service/daemon/missed.h"
+
+/* In seconds. */
+enum { LONGEST_BACK_OFF = 3600, BUSY_DELAY = 15, LEDGER_EVERY = 300, UNSETTLED_LEDGER_EVERY = 30 };
+enum { MOST_LEDGER_READS = 4 };
+
+TlScheduler *tl_scheduler_new(const TlSchedulerHost *host, guint most_runs) {
+    TlScheduler *scheduler = g_new0(TlScheduler, 1);
+    scheduler->host = *host;
+    scheduler->most_runs = most_runs;
+    scheduler->jobs = g_ptr_array_new_with_free_func((GDestroyNotify)tl_service_job_free);
+    return scheduler;
+}
+
+void tl_scheduler_free(TlScheduler *scheduler) {
+    g_ptr_array_unref(scheduler->jobs);
+    g_free(scheduler);
+}
+
+TlServiceJob *tl_scheduler_find(const TlScheduler *scheduler, const char *name) {
+    for (guint i = 0; name && i < scheduler->jobs->len; i++) {
+        TlServiceJob *job = scheduler->jobs->pdata[i];
+        if (g_str_equal(job->entry->name, name))
+            return job;
+    }
+    return NULL;
+}
+
+static void plan_next_slot(const TlScheduler *scheduler, TlServiceJob *job) {
+    const TlSchedule *schedule = tl_service_job_schedule(job);
+    job->next_slot = schedule ? tl_calendar_next(schedule, scheduler->now.wall) : 0;
+}
+
+/* A clock that was set back may bring a slot round again, which the ledger then refuses. */
+static void read_clock(TlScheduler *scheduler) {
+    gint64 before = scheduler->now.wall;
+    scheduler->now = scheduler->host.now(scheduler->host.data);
+    for (guint i = 0; scheduler->now.wall < before && i < scheduler->jobs->len; i++)
+        plan_next_slot(scheduler, scheduler->jobs->pdata[i]);
+}
+
+/* However many occasions come while a job is busy, one run serves them all. */
+static void enqueue(const TlScheduler *scheduler, TlServiceJob *job, const char *started_by,
+                    const char *slot) {
+    TlTask *task = job->task;
+    gboolean unbegun = !task || (task->slot && !task->running && !task->failures);
+    TlTask **place = unbegun ? &job->task : &job->queued;
+    gint64 due = *place ? (*place)->due : scheduler->now.steady;
+    tl_task_free(*place);
+    *place = tl_task_new(TL_TASK_RUN, started_by, slot, due);
+}
+
+static void enqueue_slot(const TlScheduler *scheduler, TlServiceJob *job, gint64 time) {
+    g_autoptr(json_t) slot = tl_calendar_json(time);
+    job->slots_made_up = TRUE;
+    enqueue(scheduler, job, "schedule", json_string_value(slot));
+}
+
+/* Every service names the occasion alike: by when the leader's run began. */
+static void enqueue_after(const TlScheduler *scheduler, TlServiceJob *job, const json_t *run) {
+    g_autofree char *who = g_strconcat("after:", tl_service_job_schedule(job)->after, NULL);
+    g_autofree char *slot = g_strconcat("after ", tl_record_text(run, "started_at"), NULL);
+    job->chain_made_up = TRUE;
+    enqueue(scheduler, job, who, slot);
+}
+
+static void finish_task(TlServiceJob *job) {
+    tl_task_free(job->task);
+    job->task = g_steal_pointer(&job->queued);
+}
+
+static void announce(const TlScheduler *scheduler, const TlServiceJob *job, const char *event,
+                     json_t *details) {
+    g_autoptr(json_t) notice = json_pack("{ss ss}", "event", event, "job", job->entry->name);
+    json_object_update(notice, details);
+    scheduler->host.notify(scheduler->host.data, notice);
+}
+
+static void drop_waiting(TlServiceJob *job) {
+    g_clear_pointer(&job->queued, tl_task_free);
+    if (job->task && !job->task->running)
+        finish_task(job);
+}
+
+static void take_entry(TlScheduler *scheduler, TlRosterEntry *entry) {
+    TlServiceJob *job = tl_scheduler_find(scheduler, entry->name);
+    gboolean known_fault = job && g_strcmp0(job->entry->error, entry->error) == 0;
+    if (!job) {
+        job = g_new0(TlServiceJob, 1);
+        g_ptr_array_add(scheduler->jobs, job);
+    }
+    tl_roster_entry_free(job->entry);
+    job->entry = entry;
+    job->retired = FALSE;
+    job->ledger_due = 0;
+    job->generation++;
+    plan_next_slot(scheduler, job);
+    if (!entry->error)
+        return;
+    /* What it misses while it is broken is made up once it is mended. */
+    job->slots_made_up = job->chain_made_up = FALSE;
+    g_clear_pointer(&job->recent, json_decref);
+    scheduler->host.log("%s: broken: %s", entry->name, entry->error);
+    g_autoptr(json_t) details = json_pack("{ss}", "error", entry->error);
+    if (!known_fault)
+        announce(scheduler, job, "broken", details);
+}
+
+static gint by_name(gconstpointer a, gconstpointer b) {
+    return strcmp((*(TlServiceJob *const *)a)->entry->name,
+                  (*(TlServiceJob *const *)b)->entry->name);
+}
+
+static void take_due_slot(const TlScheduler *scheduler, TlServiceJob *job) {
+    const TlSchedule *schedule = tl_service_job_schedule(job);
+    if (!schedule || !job->next_slot || job->next_slot > scheduler->now.wall)
+        return;
+    enqueue_slot(scheduler, job, tl_calendar_latest(schedule, scheduler->now.wall));
+    plan_next_slot(scheduler, job);
+}
+
+void tl_scheduler_load(TlScheduler *scheduler, GPtrArray *roster) {
+    read_clock(scheduler);
+    for (guint i = 0; i < scheduler->jobs->len; i++) {
+        TlServiceJob *job = scheduler->jobs->pdata[i];
+        take_due_slot(scheduler, job);
+        job->retired = TRUE;
+    }
+    for (guint i = 0; i < roster->len; i++)
+        take_entry(scheduler, g_steal_pointer(&roster->pdata[i]));
+    g_ptr_array_unref(roster);
+    g_ptr_array_sort(scheduler->jobs, by_name);
+    tl_scheduler_tick(scheduler);
+}
+
+static void make_up_slot(const TlScheduler *scheduler, TlServiceJob *job) {
+    if (job->slots_made_up || !job->recent)
+        return;
+    job->slots_made_up = TRUE;
+    gint64 slot = tl_missed_slot(tl_service_job_schedule(job), job->recent, scheduler->now.wall);
+    if (!slot)
+        return;
+    scheduler->host.log("%s: making up a slot that was missed", job->entry->name);
+    enqueue_slot(scheduler, job, slot);
+}
+
+static const TlServiceJob *leader_of(const TlScheduler *scheduler, const TlServiceJob *job) {
+    return tl_scheduler_find(scheduler, tl_service_job_schedule(job)->after);
+}
+
+/* A leader that is about to run will bring this job round by itself. */
+static void make_up_chain(const TlScheduler *scheduler, TlServiceJob *job) {
+    const TlServiceJob *leader = job->chain_made_up ? NULL : leader_of(scheduler, job);
+    if (!leader || !job->recent || !leader->recent || !leader->slots_made_up || leader->task)
+        return;
+    job->chain_made_up = TRUE;
+    const json_t *run = tl_missed_lead(leader->recent, job->recent);
+    if (!run)
+        return;
+    scheduler->host.log("%s: making up a run after %s", job->entry->name, leader->entry->name);
+    enqueue_after(scheduler, job, run);
+}
+
+static void read_ledger_if_due(TlScheduler *scheduler, TlServiceJob *job) {
+    if (job->reading_ledger || job->ledger_due > scheduler->now.steady ||
+        scheduler->ledger_reads >= MOST_LEDGER_READS)
+        return;
+    job->reading_ledger = TRUE;
+    job->ledger_due = scheduler->now.steady + LEDGER_EVERY;
+    scheduler->ledger_reads++;
+    scheduler->host.read_ledger(scheduler->host.data, job);
+}
+
+static void stop_task(const TlScheduler *scheduler, TlServiceJob *job, TlStop why) {
+    if (!job->task || !job->task->running || job->task->stop)
+        return;
+    job->task->stop = why;
+    scheduler->host.stop(scheduler->host.data, job);
+}
+
+static gboolean may_start(const TlScheduler *scheduler, const TlServiceJob *job) {
+    if (!job->task || job->task->running || job->task->due > scheduler->now.steady)
+        return FALSE;
+    const TlServiceJob *leader = job->task->slot ? leader_of(scheduler, job) : NULL;
+    return !leader || !leader->task || leader->task->kind != TL_TASK_RUN ||
+           /* A leader that is always busy must not starve it. */
+           g_str_has_prefix(job->task->slot, "after ");
+}
+
+/* The one that has waited longest, if there is room for it. */
+static TlServiceJob *next_to_start(const TlScheduler *scheduler) {
+    TlServiceJob *first = NULL;
+    guint running = 0;
+    for (guint i = 0; i < scheduler->jobs->len; i++) {
+        TlServiceJob *job = scheduler->jobs->pdata[i];
+        running += job->task && job->task->running;
+        if (may_start(scheduler, job) && (!first || job->task->due < first->task->due))
+            first = job;
+    }
+    return running < scheduler->most_runs ? first : NULL;
+}
+
+static void start(const TlScheduler *scheduler, TlServiceJob *job) {
+    TlTask *task = job->task;
+    tl_task_begin(task, scheduler->now.wall,
+                  scheduler->now.steady + tl_service_job_schedule(job)->timeout);
+    scheduler->host.log("%s: %s started by %s%s%s%s", job->entry->name,
+                        tl_task_kind_name(task->kind), task->started_by,
+                        task->slot ? ", slot " : "", task->slot ? task->slot : "",
+                        task->failures ? ", again" : "");
+    scheduler->host.start(scheduler->host.data, job);
+}
+
+void tl_scheduler_tick(TlScheduler *scheduler) {
+    read_clock(scheduler);
+    for (guint i = 0; i < scheduler->jobs->len; i++) {
+        TlServiceJob *job = scheduler->jobs->pdata[i];
+        if (job->task && job->task->due <= scheduler->now.steady)
+            stop_task(scheduler, job, TL_STOP_TIMEOUT);
+        if (tl_service_job_schedule(job) && !scheduler->stopping) {
+            take_due_slot(scheduler, job);
+            make_up_slot(scheduler, job);
+            make_up_chain(scheduler, job);
+            read_ledger_if_due(scheduler, job);
+            continue;
+        }
+        drop_waiting(job);
+        if (job->retired && !job->task)
+            g_ptr_array_remove_index(scheduler->jobs, i--);
+    }
+    for (TlServiceJob *job = NULL; (job = next_to_start(scheduler));)
+        start(scheduler, job);
+}
+
+const char *tl_scheduler_ask(TlScheduler *scheduler, TlServiceJob *job, TlTaskKind kind,
+                             const char *who) {
+    if (scheduler->stopping)
+        return "the service is stopping";
+    if (job->task)
+        return "the job is running or waiting to; let it end, or cancel it";
+    if (!tl_service_job_schedule(job))
+        return "the job's mapping is broken; mend it, and reload the service";
+    read_clock(scheduler);
+    job->task = tl_task_new(kind, who, NULL, scheduler->now.steady);
+    tl_scheduler_tick(scheduler);
+    return NULL;
+}
+
+const char *tl_scheduler_cancel(TlScheduler *scheduler, TlServiceJob *job, const char *who) {
+    if (!job->task)
+        return "the job is neither running nor waiting to";
+    scheduler->host.log("%s: cancelled by %s", job->entry->name, who);
+    drop_waiting(job);
+    stop_task(scheduler, job, TL_STOP_ASKED);
+    return NULL;
+}
+
+void tl_scheduler_stop(TlScheduler *scheduler) {
+    scheduler->stopping = TRUE;
+    for (guint i = 0; i < scheduler->jobs->len; i++) {
+        TlServiceJob *job = scheduler->jobs->pdata[i];
+        if (job->task && !job->task->running && job->task->failures) {
+            g_autoptr(json_t) details =
+                json_pack("{ss ss+}", "status", "failed", "error",
+                          "the service stopped before it could retry: ", job->task->waiting_for);
+            announce(scheduler, job, "failed", details);
+        }
+        drop_waiting(job);
+        stop_task(scheduler, job, TL_STOP_SHUTDOWN);
+    }
+}
+
+static gboolean says(const json_t *result, const char *name, const char *value) {
+    return g_strcmp0(tl_record_text(result, name), value) == 0;
+}
+
+static void put_off(const TlScheduler *scheduler, TlServiceJob *job, const json_t *result,
+                    gint64 delay) {
+    job->task->due = scheduler->now.steady + delay;
+    job->task->waiting_for = g_strdup(tl_record_text(result, "error"));
+    scheduler->host.log("%s: %s; trying again in %" G_GINT64_FORMAT " s", job->entry->name,
+                        job->task->waiting_for, delay);
+}
+
+/* Whether the task gets another attempt. */
+static gboolean try_again(const TlScheduler *scheduler, TlServiceJob *job, const json_t *result) {
+    const TlSchedule *schedule = tl_service_job_schedule(job);
+    TlTask *task = job->task;
+    if (!schedule || scheduler->stopping || task->kind != TL_TASK_RUN ||
+        !says(result, "error_class", "transient"))
+        return FALSE;
+    if (says(result, "status", "busy")) {
+        put_off(scheduler, job, result, BUSY_DELAY);
+        return TRUE;
+    }
+    if (task->failures >= schedule->retries)
+        return FALSE;
+    gint64 delay = schedule->retry_delay;
+    for (guint i = 0; i < task->failures; i++)
+        delay = MAX(delay, MIN(2 * delay, LONGEST_BACK_OFF));
+    task->failures++;
+    job->retries++;
+    if (tl_record_integer(result, "batch"))
+        task->resume = tl_record_integer(result, "batch");
+    put_off(scheduler, job, result, delay);
+    return TRUE;
+}
+
+static void start_followers(const TlScheduler *scheduler, const TlServiceJob *leader,
+                            const json_t *result) {
+    for (guint i = 0; i < scheduler->jobs->len; i++) {
+        TlServiceJob *job = scheduler->jobs->pdata[i];
+        const TlSchedule *schedule = tl_service_job_schedule(job);
+        if (schedule && g_strcmp0(schedule->after, leader->entry->name) == 0)
+            enqueue_after(scheduler, job, result);
+    }
+}
+
+static void conclude_run(const TlScheduler *scheduler, TlServiceJob *job, json_t *result) {
+    TlOutcome outcome = tl_outcome_of(result);
+    tl_service_job_take_run(job, result);
+    if (outcome == TL_OUTCOME_CANCELLED ? job->task->stop != TL_STOP_ASKED
+                                        : outcome != TL_OUTCOME_SUCCEEDED)
+        announce(scheduler, job,
+                 tl_outcome_name(outcome == TL_OUTCOME_CANCELLED ? TL_OUTCOME_FAILED : outcome),
+                 result);
+    if (tl_outcome_is_loaded(outcome))
+        start_followers(scheduler, job, result);
+}
+
+static void conclude(const TlScheduler *scheduler, TlServiceJob *job, json_t *result) {
+    g_autoptr(GString) line = g_string_new(tl_record_text(result, "status"));
+    if (tl_record_integer(result, "batch"))
+        g_string_append_printf(line, ", batch %" G_GINT64_FORMAT,
+                               tl_record_integer(result, "batch"));
+    if (tl_record_text(result, "error"))
+        g_string_append_printf(line, ": %s", tl_record_text(result, "error"));
+    scheduler->host.log("%s: %s ended: %s", job->entry->name, tl_task_kind_name(job->task->kind),
+                        line->str);
+    if (job->task->kind == TL_TASK_REHEARSAL) {
+        json_decref(job->rehearsal);
+        job->rehearsal = json_incref(result);
+    } else if (!says(result, "status", "skipped")) {
+        conclude_run(scheduler, job, result);
+    }
+    finish_task(job);
+}
+
+void tl_scheduler_ended(TlScheduler *scheduler, TlServiceJob *job, json_t *result) {
+    TlTask *task = job->task;
+    read_clock(scheduler);
+    task->running = FALSE;
+    job->generation++;
+    job->ledger_due = 0;
+    tl_task_complete_result(task, result, scheduler->now.wall);
+    if (says(result, "status", "busy") && task->slot && !task->failures && job->queued)
+        finish_task(job);
+    else if (!try_again(scheduler, job, result))
+        conclude(scheduler, job, result);
+    tl_scheduler_tick(scheduler);
+}
+
+void tl_scheduler_learn(TlScheduler *scheduler, const char *name, const json_t *history) {
+    TlServiceJob *job = tl_scheduler_find(scheduler, name);
+    const char *error = tl_record_text(history, "error");
+    scheduler->ledger_reads--;
+    if (job)
+        job->reading_ledger = FALSE;
+    if (job && tl_service_job_schedule(job) && !scheduler->stopping) {
+        if (error && g_strcmp0(error, job->ledger_error) != 0)
+            scheduler->host.log("%s: cannot read the ledger: %s", name, error);
+        g_free(job->ledger_error);
+        job->ledger_error = g_strdup(error);
+        if (!error)
+            tl_service_job_take_history(job, history);
+        if (error || says(job->last_run, "status", "running"))
+            job->ledger_due = MIN(job->ledger_due, scheduler->now.steady + UNSETTLED_LEDGER_EVERY);
+    }
+    tl_scheduler_tick(scheduler);
+}

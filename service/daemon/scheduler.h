@@ -1,0 +1,57 @@
+/* Decides what runs when. It has no clock, process or socket of its own: its host gives it those.
+ */
+#pragma once
+
+#include "service/daemon/job.h"
+
+/* Seconds: since 1970, and on a clock that nobody sets. */
+typedef struct {
+    gint64 wall, steady;
+} TlMoment;
+
+/* None of these may call the scheduler before it returns. */
+typedef struct {
+    TlMoment (*now)(gpointer data);
+    /* Starts an attempt at the job's task, and later calls tl_scheduler_ended. */
+    void (*start)(gpointer data, TlServiceJob *job);
+    void (*stop)(gpointer data, TlServiceJob *job);
+    /* Later calls tl_scheduler_learn. */
+    void (*read_ledger)(gpointer data, const TlServiceJob *job);
+    void (*notify)(gpointer data, const json_t *notice);
+    void (*log)(const char *format, ...) G_GNUC_PRINTF(1, 2);
+    gpointer data;
+} TlSchedulerHost;
+
+typedef struct {
+    TlSchedulerHost host;
+    guint most_runs;
+    GPtrArray *jobs; /* TlServiceJob, by name */
+    TlMoment now;
+    guint ledger_reads;
+    gboolean stopping;
+} TlScheduler;
+
+TlScheduler *tl_scheduler_new(const TlSchedulerHost *host, guint most_runs);
+void tl_scheduler_free(TlScheduler *scheduler);
+
+/* Takes over a roster in place of the last one. What is running goes on. */
+void tl_scheduler_load(TlScheduler *scheduler, GPtrArray *roster);
+
+/* Does whatever is due. Call it every second. A job without a task may be freed by any call. */
+void tl_scheduler_tick(TlScheduler *scheduler);
+
+TlServiceJob *tl_scheduler_find(const TlScheduler *scheduler, const char *name);
+
+/* An operator's wishes. Each returns NULL, or why it cannot be met. */
+const char *tl_scheduler_ask(TlScheduler *scheduler, TlServiceJob *job, TlTaskKind kind,
+                             const char *who);
+const char *tl_scheduler_cancel(TlScheduler *scheduler, TlServiceJob *job, const char *who);
+
+/* Cancels everything, and starts nothing more. */
+void tl_scheduler_stop(TlScheduler *scheduler);
+
+/* `result` is that of `run` or `rehearse`, with at least a status and any error. It is changed. */
+void tl_scheduler_ended(TlScheduler *scheduler, TlServiceJob *job, json_t *result);
+
+/* `history` is the result of `history --brief`, or has an error. */
+void tl_scheduler_learn(TlScheduler *scheduler, const char *name, const json_t *history);

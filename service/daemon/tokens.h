@@ -1,0 +1,20 @@
+/* Who may use the API. Only the tokens' hashes are kept. */
+#pragma once
+
+#include <transload/error.h>
+
+typedef enum { TL_ROLE_READER, TL_ROLE_OPERATOR, TL_ROLES } TlRole;
+
+typedef struct {
+    char *name;
+    TlRole role;
+    guchar hash[32];
+} TlUser;
+
+const char *tl_role_name(TlRole role);
+
+/* TlUser, from a file for each role; a path may be NULL. */
+GPtrArray *tl_tokens_read(const char *const paths[TL_ROLES], GError **error);
+
+/* Whose token an Authorization header bears; NULL if nobody's, or without a header. */
+const TlUser *tl_tokens_find(const GPtrArray *users, const char *authorization);

@@ -1,0 +1,87 @@
+#include "service/daemon/views.h"
+
+#include "service/daemon/calendar.h"
+
+static const char *state_of_task(const TlTask *task) {
+    if (!task->running)
+        return "waiting";
+    return task->stop ? "cancelling" : "running";
+}
+
+static json_t *view_progress(const TlTask *task) {
+    json_t *active = json_array();
+    const char *load = NULL;
+    json_t *event = NULL;
+    json_object_foreach(task->active, load, event) {
+        json_array_append(active, event);
+    }
+    return json_pack("{so so sI sI sI so}", "started_at", tl_calendar_json(task->started), "batch",
+                     task->batch ? json_integer(task->batch) : json_null(), "loads", task->loads,
+                     "loads_done", task->loads_done, "rows_done", task->rows_done, "active",
+                     active);
+}
+
+json_t *tl_view_activity(const TlScheduler *scheduler, const TlServiceJob *job) {
+    const TlTask *task = job->task;
+    if (!task)
+        return json_null();
+    json_t *activity =
+        json_pack("{ss ss ss ss? si sb}", "kind", tl_task_kind_name(task->kind), "state",
+                  state_of_task(task), "started_by", task->started_by, "slot", task->slot,
+                  "attempt", task->failures + 1, "queued", job->queued != NULL);
+    if (task->running)
+        json_object_update_new(activity, view_progress(task));
+    else if (task->waiting_for)
+        json_object_update_new(
+            activity,
+            json_pack("{ss so}", "error", task->waiting_for, "retry_at",
+                      tl_calendar_json(scheduler->now.wall + task->due - scheduler->now.steady)));
+    return activity;
+}
+
+static json_t *view_schedule(const TlSchedule *schedule) {
+    if (!schedule)
+        return json_null();
+    return json_pack("{ss? ss ss? si sI sI}", "cron", schedule->cron, "zone", schedule->zone,
+                     "after", schedule->after, "retries", schedule->retries, "retry_delay",
+                     schedule->retry_delay, "timeout", schedule->timeout);
+}
+
+/* Enough for a small chart; the list of all jobs is asked for often. */
+static json_t *view_recent(const json_t *runs) {
+    static const char *const members[] = {"batch", "status", "started_at", "seconds", "rows"};
+    json_t *recent = json_array();
+    for (size_t i = 0; i < json_array_size(runs); i++) {
+        json_t *run = json_object();
+        for (gsize j = 0; j < G_N_ELEMENTS(members); j++)
+            json_object_set(run, members[j], json_object_get(json_array_get(runs, i), members[j]));
+        json_array_append_new(recent, run);
+    }
+    return recent;
+}
+
+json_t *tl_view_job(const TlScheduler *scheduler, const TlServiceJob *job) {
+    const TlRosterEntry *entry = job->entry;
+    const TlMapping *mapping = entry->mapping;
+    g_autofree char *file = g_filename_display_basename(entry->path);
+    const char *at_rest = mapping ? "idle" : "broken";
+    json_t *sides = json_array();
+    for (TlSide side = 0; mapping && side < TL_SIDES; side++)
+        if (mapping->endpoints[side])
+            json_array_append_new(sides, json_string(tl_side_name(side)));
+    json_t *view =
+        json_pack("{ss ss ss ss? ss? ss? so}", "name", entry->name, "file", file, "state",
+                  job->task ? state_of_task(job->task) : at_rest, "error", entry->error,
+                  "environment", mapping ? mapping->environment : NULL, "profile",
+                  mapping ? tl_profile_name(mapping->profile) : NULL, "sides", sides);
+    const TlSchedule *schedule = tl_service_job_schedule(job);
+    json_object_update_new(
+        view, json_pack("{so so so sO? so so ss? sO?}", "schedule", view_schedule(schedule),
+                        "next_run_at", tl_calendar_json(schedule ? job->next_slot : 0), "activity",
+                        tl_view_activity(scheduler, job), "last_run", job->last_run,
+                        "last_success_at", tl_calendar_json(job->last_success), "recent",
+                        job->recent ? view_recent(job->recent) : json_null(), "ledger_error",
+                        job->ledger_error, "rehearsed_at",
+                        json_object_get(job->rehearsal, "started_at")));
+    return view;
+}

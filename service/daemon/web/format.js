@@ -1,0 +1,110 @@
+"use strict";
+// Numbers, times and states in words. Times are shown in the browser's zone.
+
+// How far the service's clock is ahead of the browser's, in milliseconds.
+let clockSkew = 0;
+const serviceNow = () => Date.now() + clockSkew;
+
+const count = (n) => (n ?? 0).toLocaleString("en-US");
+const compact = (n) => n.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+const plural = (n, word) => `${count(n)} ${word}${n === 1 ? "" : "s"}`;
+const sum = (items, value) => items.reduce((total, item) => total + (value(item) ?? 0), 0);
+const twoDigits = (n) => String(n).padStart(2, "0");
+
+function duration(seconds) {
+  if (seconds == null) return "–";
+  if (seconds < 59.5) return `${Number(seconds.toFixed(seconds < 1 ? 2 : seconds < 10 ? 1 : 0))} s`;
+  const whole = Math.round(seconds);
+  const [large, small, units] =
+    whole < 3600 ? [whole / 60, whole % 60, ["min", "s"]] : [whole / 3600, (whole % 3600) / 60, ["h", "min"]];
+  return `${Math.floor(large)} ${units[0]}${small >= 1 ? ` ${Math.floor(small)} ${units[1]}` : ""}`;
+}
+
+function relative(time) {
+  const ahead = (Date.parse(time) - serviceNow()) / 1000;
+  const span = Math.abs(ahead);
+  if (span < 60) return ahead > 0 ? `in ${Math.ceil(span)} s` : "just now";
+  const text = span < 3570 ? `${Math.round(span / 60)} min`
+    : span < 172800 ? `${Math.round(span / 3600)} h` : `${Math.round(span / 86400)} days`;
+  return ahead > 0 ? `in ${text}` : `${text} ago`;
+}
+
+const shortDate = (time) => new Date(time).toLocaleDateString("en-GB", { day: "numeric", month: "short" });
+const timeOfDay = (time) => new Date(time).toLocaleTimeString("en-GB", { hour: "2-digit", minute: "2-digit" });
+const fullTime = (time) => new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "long" });
+
+function dayAndTime(time) {
+  const midnight = (when) => new Date(when).setHours(0, 0, 0, 0);
+  const days = Math.round((midnight(time) - midnight(serviceNow())) / 86400000);
+  return `${["Yesterday", "Today", "Tomorrow"][days + 1] ?? shortDate(time)}, ${timeOfDay(time)}`;
+}
+
+// The common shapes of an expression in words; any other as it is written.
+function cronInWords(cron) {
+  const [minute, hour, day, month, weekday] = cron.toLowerCase().split(/\s+/);
+  const days = { "*": "Daily", "1-5": "Weekdays", "mon-fri": "Weekdays" }[weekday];
+  if (day !== "*" || month !== "*" || !days) return cron;
+  if (/^\d+$/.test(minute) && /^\d+$/.test(hour)) return `${days} at ${twoDigits(hour)}:${twoDigits(minute)}`;
+  if (hour !== "*" || weekday !== "*") return cron;
+  if (/^\d+$/.test(minute)) return `Hourly at :${twoDigits(minute)}`;
+  if (minute === "*") return "Every minute";
+  return /^\*\/\d+$/.test(minute) && 60 % minute.slice(2) === 0 ? `Every ${minute.slice(2)} minutes` : cron;
+}
+
+function scheduleInWords(schedule) {
+  if (!schedule) return "";
+  const timed = schedule.cron && `${cronInWords(schedule.cron)} (${schedule.zone})`;
+  if (timed) return schedule.after ? `${timed}, and after ${schedule.after}` : timed;
+  return schedule.after ? `After ${schedule.after}` : "On demand";
+}
+
+const whoInWords = (who) =>
+  who === "schedule" ? "Schedule" : (who ?? "").replace(/^after:/, "After ").replace(/^api:/, "");
+
+// For each status of a job, run, load or reject: its words, its tone and its icon.
+const LOOKS = new Map(Object.entries({
+  succeeded: ["Succeeded", "good", "check"],
+  loaded: ["Loaded", "good", "check"],
+  rehearsed: ["Rehearsed", "good", "check"],
+  rejects: ["New rejects", "warn", "alert"],
+  open: ["Open", "warn", "alert"],
+  retrying: ["Will retry", "warn", "clock"],
+  unreadable: ["No ledger", "warn", "alert"],
+  drift: ["Schema drift", "drift", "drift"],
+  breaking: ["Breaking", "bad", "alert"],
+  failed: ["Failed", "bad", "cross"],
+  abandoned: ["Died", "bad", "cross"],
+  "in-doubt": ["In doubt", "bad", "alert"],
+  broken: ["Broken", "bad", "alert"],
+  running: ["Running", "live", "spinner"],
+  rehearsing: ["Rehearsing", "live", "spinner"],
+  cancelling: ["Cancelling", "warn", "spinner"],
+  waiting: ["Waiting", "live", "clock"],
+  unclosed: ["Not ended", "live", "clock"],
+  never: ["Not run yet", "quiet", "dash"],
+  unknown: ["Looking", "quiet", "clock"],
+}));
+const lookOf = (status) => LOOKS.get(status) ?? [status[0].toUpperCase() + status.slice(1), "quiet", "dash"];
+
+function statusOfJob(job) {
+  const activity = job.activity;
+  if (activity?.state === "running" && activity.kind === "rehearsal") return "rehearsing";
+  if (activity?.attempt > 1 && activity.state === "waiting") return "retrying";
+  if (job.state !== "idle") return job.state;
+  if (job.last_run) return job.last_run.status === "running" ? "unclosed" : job.last_run.status;
+  return job.ledger_error ? "unreadable" : job.recent ? "never" : "unknown";
+}
+
+// What an operator should look at, as a status, a sentence and the page that tells more; or null.
+function concernOf(job) {
+  const status = statusOfJob(job);
+  const run = job.last_run;
+  if (job.error) return { status: "broken", text: job.error, page: [] };
+  if (status === "retrying") return { status, text: job.activity.error, page: [] };
+  if (job.activity) return null;
+  if (status === "rejects")
+    return { status, text: `Batch ${run.batch} loaded, and set ${plural(run.new_rejects, "new row")} aside.`, page: ["rejects"] };
+  if (status === "drift") return { status, text: run.error, page: ["drift"] };
+  if (run?.error) return { status, text: run.error, page: run.batch ? ["batches", run.batch] : [] };
+  return job.ledger_error ? { status: "unreadable", text: job.ledger_error, page: [] } : null;
+}

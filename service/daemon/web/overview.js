@@ -1,0 +1,88 @@
+// The first page: every job, and what needs attention.
+
+const rowsSoFar = (activity) => activity.rows_done + sum(activity.active, (load) => load.rows);
+
+function shareOfRun(activity) {
+  const shares = activity.active.map(shareOfLoad);
+  if (!activity.loads || (!activity.loads_done && shares.every((share) => share == null))) return null;
+  return Math.min(1, (activity.loads_done + sum(shares, (share) => share)) / activity.loads);
+}
+
+const progressInWords = (activity) => (activity.loads
+  ? `${activity.loads_done} of ${plural(activity.loads, "load")}, ${compact(rowsSoFar(activity))} rows`
+  : "Checking schemas");
+
+function lastRunCell(job) {
+  if (job.activity?.active) return [meter(shareOfRun(job.activity)), h("small", progressInWords(job.activity))];
+  const run = job.last_run;
+  return run ? [moment(run.started_at, relative(run.started_at)), h("small", dayAndTime(run.started_at))] : h("span.soft", "–");
+}
+
+function nextRunCell(job) {
+  const time = job.activity?.retry_at ?? job.next_run_at;
+  if (time) return [moment(time, relative(time)), h("small", dayAndTime(time))];
+  return h("span.soft", job.schedule?.after ? `After ${job.schedule.after}` : "–");
+}
+
+function jobsTable(jobs) {
+  const ofLastRun = (cell) => (job) => (job.last_run && !job.activity?.active ? cell(job.last_run) : h("span.soft", "–"));
+  return table([
+    ["Job", (job) => [h("a.name", { href: linkTo(job) }, data(job.name)), h("small", scheduleInWords(job.schedule) || job.file)]],
+    ["Status", (job) => pill(statusOfJob(job))],
+    ["Last run", lastRunCell, ".whole"],
+    ["Rows", ofLastRun((run) => figure(run.rows)), ".number.wide"],
+    ["Rejected", ofLastRun((run) => figure(run.rejected, "warn")), ".number.wide"],
+    ["Took", ofLastRun((run) => duration(run.seconds)), ".number.wide"],
+    ["Recent runs", sparkline, ".wide"],
+    ["Next run", nextRunCell, ".whole.wide"],
+  ], jobs, linkTo);
+}
+
+function overviewTiles(jobs, concerns) {
+  const loaded = jobs.filter((job) => job.last_run && !job.last_run.error && job.last_run.ended_at);
+  const running = jobs.filter((job) => job.activity?.active);
+  const next = jobs.filter((job) => job.next_run_at).sort((a, b) => a.next_run_at.localeCompare(b.next_run_at))[0];
+  const rejected = sum(loaded, (job) => job.last_run.rejected);
+  return h("div.tiles",
+    tile("Loaded on their last run", `${loaded.length} of ${jobs.length}`, concerns.length ? `${concerns.length} to look at` : "Nothing to look at"),
+    tile("Rows in those runs", count(sum(loaded, (job) => job.last_run.rows)), rejected ? `${count(rejected)} rejected, with a reason` : "None rejected"),
+    tile("Running now", count(running.length), running.map((job) => job.name).slice(0, 3).join(", ") || "All quiet", running.length && "live"),
+    tile("Next run", next ? relative(next.next_run_at) : "–", next ? `${next.name} · ${dayAndTime(next.next_run_at)}` : "Nothing is scheduled"));
+}
+
+function overviewSummary(jobs) {
+  const gravity = ({ status }) => ["bad", "drift", "warn", "quiet"].indexOf(lookOf(status)[1]);
+  const concerns = jobs.map((job) => ({ job, ...concernOf(job) })).filter((concern) => concern.status)
+    .sort((a, b) => gravity(a) - gravity(b));
+  const calm = jobs.some((job) => statusOfJob(job) === "unknown") ? "Reading the ledgers…" : "All is well";
+  const headline = concerns.length ? `${plural(concerns.length, "job")} ${concerns.length === 1 ? "needs" : "need"} attention` : calm;
+  const today = new Date(serviceNow()).toLocaleDateString("en-GB", { weekday: "long", day: "numeric", month: "long" });
+  return [
+    h("div", h("p.soft", today), h("h1", jobs.length ? headline : "No jobs yet")),
+    overviewTiles(jobs, concerns),
+    concerns.length > 0 && card(null, concerns.map(({ job, status, text, page }) =>
+      h("a.concern", { href: linkTo(job, ...page), title: text },
+        pill(status), h("b", job.name), h("span.soft", text), h("span.wide.toned.live", "Open →")))),
+  ];
+}
+
+// A page is an element, and a function that takes the jobs each time they have been asked for.
+function overviewPage() {
+  let jobs = [];
+  const summary = h("div.stack");
+  const list = h("div");
+  const showList = () => {
+    const wanted = jobs.filter((job) => job.name.toLowerCase().includes(filter.value.toLowerCase()));
+    patch(list, wanted.length ? jobsTable(wanted)
+      : jobs.length ? empty("No job has such a name") : empty("The folder holds no mapping", "Add one, and send the service SIGHUP."));
+  };
+  const filter = h("input.push", { type: "search", placeholder: "Filter by name", "aria-label": "Filter by name", oninput: showList });
+  return {
+    element: h("div.stack", summary, card([h("h2", "Jobs"), filter], list)),
+    update(latest) {
+      jobs = latest;
+      patch(summary, overviewSummary(jobs));
+      showList();
+    },
+  };
+}
