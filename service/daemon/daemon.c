@@ -50,7 +50,7 @@ static void reload(Daemon *daemon) {
     if (tls)
         tl_http_renew_tls(daemon->http, tls);
     keep_old("certificate", &error);
-    GPtrArray *roster = tl_roster_read(daemon->folder, options->environment, &error);
+    GPtrArray *roster = tl_roster_read(daemon->folder, options->environment, G_MAXUINT, &error);
     if (roster)
         take_roster(daemon, roster);
     keep_old("jobs", &error);
@@ -131,8 +131,9 @@ static gboolean open_doors(Daemon *daemon, GError **error) {
         return FALSE;
     daemon->http =
         tl_http_new(daemon->base, options->listen, tls, tl_api_handle, &daemon->api, error);
-    GPtrArray *roster =
-        daemon->http ? tl_roster_read(daemon->folder, options->environment, error) : NULL;
+    GPtrArray *roster = daemon->http
+                            ? tl_roster_read(daemon->folder, options->environment, G_MAXUINT, error)
+                            : NULL;
     if (!roster)
         return FALSE;
     take_roster(daemon, roster);

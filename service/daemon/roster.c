@@ -28,8 +28,7 @@ static char *name_of_broken(const char *path, const TlXmlNode *root) {
     return name;
 }
 
-/* With every need, so that a password that is not set shows now and not in the night. */
-static TlRosterEntry *read_entry(const char *path, const char *environment) {
+static TlRosterEntry *read_entry(const char *path, const char *environment, guint needs) {
     TlRosterEntry *entry = g_new0(TlRosterEntry, 1);
     entry->path = g_strdup(path);
     g_autoptr(GError) error = NULL;
@@ -40,7 +39,7 @@ static TlRosterEntry *read_entry(const char *path, const char *environment) {
     g_autoptr(GString) bytes = error ? NULL : tl_mapping_read(path, &error);
     g_autoptr(TlXmlNode) root = bytes ? tl_xml_parse(path, bytes, &error) : NULL;
     TlMappingOptions options = {tl_xml_child(root, "environment") ? environment : NULL, NULL,
-                                G_MAXUINT};
+                                needs};
     entry->mapping = root ? tl_mapping_parse(path, bytes, &options, &error) : NULL;
     entry->name = entry->mapping ? g_strdup(entry->mapping->name) : name_of_broken(path, root);
     if (!entry->mapping)
@@ -93,14 +92,15 @@ static void check_chains(GHashTable *names, const GPtrArray *entries) {
     }
 }
 
-GPtrArray *tl_roster_read(const char *folder, const char *environment, GError **error) {
+GPtrArray *tl_roster_read(const char *folder, const char *environment, guint needs,
+                          GError **error) {
     g_autoptr(GPtrArray) paths = tl_folder_mappings(folder, error);
     if (!paths)
         return NULL;
     GPtrArray *entries = g_ptr_array_new_with_free_func((GDestroyNotify)tl_roster_entry_free);
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < paths->len; i++) {
-        TlRosterEntry *entry = read_entry(paths->pdata[i], environment);
+        TlRosterEntry *entry = read_entry(paths->pdata[i], environment, needs);
         TlRosterEntry *twin = g_hash_table_lookup(names, entry->name);
         if (twin) {
             refuse_twin(twin, entry);

@@ -13,5 +13,6 @@ typedef struct {
 void tl_roster_entry_free(TlRosterEntry *entry);
 
 /* TlRosterEntry, no two with one name. `environment` is for the mappings that have environments. It
- * fails only if the folder cannot be read. */
-GPtrArray *tl_roster_read(const char *folder, const char *environment, GError **error);
+ * fails only if the folder cannot be read. The service gives all `needs`, so that a password that
+ * is not set shows now and not in the night. */
+GPtrArray *tl_roster_read(const char *folder, const char *environment, guint needs, GError **error);

@@ -39,7 +39,7 @@ json_t *tl_view_activity(const TlScheduler *scheduler, const TlServiceJob *job) 
     return activity;
 }
 
-static json_t *view_schedule(const TlSchedule *schedule) {
+json_t *tl_view_schedule(const TlSchedule *schedule) {
     if (!schedule)
         return json_null();
     return json_pack("{ss? ss ss? si sI sI}", "cron", schedule->cron, "zone", schedule->zone,
@@ -76,7 +76,7 @@ json_t *tl_view_job(const TlScheduler *scheduler, const TlServiceJob *job) {
                   mapping ? tl_profile_name(mapping->profile) : NULL, "sides", sides);
     const TlSchedule *schedule = tl_service_job_schedule(job);
     json_object_update_new(
-        view, json_pack("{so so so sO? so so ss? sO?}", "schedule", view_schedule(schedule),
+        view, json_pack("{so so so sO? so so ss? sO?}", "schedule", tl_view_schedule(schedule),
                         "next_run_at", tl_calendar_json(schedule ? job->next_slot : 0), "activity",
                         tl_view_activity(scheduler, job), "last_run", job->last_run,
                         "last_success_at", tl_calendar_json(job->last_success), "recent",

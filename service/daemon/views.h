@@ -3,6 +3,9 @@
 
 #include "service/daemon/scheduler.h"
 
+/* Null for NULL. */
+json_t *tl_view_schedule(const TlSchedule *schedule);
+
 json_t *tl_view_job(const TlScheduler *scheduler, const TlServiceJob *job);
 
 /* What the job is doing or waiting to do; null if nothing. */

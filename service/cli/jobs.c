@@ -1,0 +1,55 @@
+#include "service/cli/command.h"
+#include "service/daemon/views.h"
+#include "service/report/table.h"
+
+static json_t *report_job(const TlRosterEntry *entry) {
+    const TlMapping *mapping = entry->mapping;
+    g_autofree char *file = g_filename_display_name(entry->path);
+    return json_pack("{ss ss ss? so ss?}", "name", entry->name, "file", file, "environment",
+                     mapping ? mapping->environment : NULL, "schedule",
+                     tl_view_schedule(mapping ? &mapping->schedule : NULL), "error", entry->error);
+}
+
+static void render(const json_t *report, GString *out) {
+    const json_t *jobs = json_object_get(report, "jobs");
+    g_autoptr(TlTextTable) table =
+        tl_text_table_new((const char *[]){"job", "cron", "zone", "after", "broken", NULL});
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        const json_t *job = json_array_get(jobs, i);
+        const json_t *schedule = json_object_get(job, "schedule");
+        const char *cron = tl_record_text(schedule, "cron");
+        tl_text_table_add(table, tl_record_text(job, "name"));
+        tl_text_table_add(table, cron);
+        tl_text_table_add(table, cron ? tl_record_text(schedule, "zone") : NULL);
+        tl_text_table_add(table, tl_record_text(schedule, "after"));
+        tl_text_table_add(table, tl_record_text(job, "error"));
+    }
+    tl_text_table_render(table, out, "");
+}
+
+static TlExit jobs(TlCall *call) {
+    const GOptionEntry own[] = {{"env", 0, 0, G_OPTION_ARG_FILENAME, &call->environment,
+                                 "The <environment> of each mapping that has environments", "NAME"},
+                                G_OPTION_ENTRY_NULL};
+    g_autoptr(GError) error = NULL;
+    if (tl_call_parse(call, 0, own, &error) && (!call->arguments || call->arguments[1]))
+        tl_fail(&error, TL_ERROR_MAPPING,
+                "jobs takes one folder of mappings; see transload jobs --help");
+    g_autoptr(GPtrArray) roster =
+        error ? NULL
+              : tl_roster_read(call->arguments[0], call->environment, TL_NEED_SCHEDULE, &error);
+    if (!roster)
+        return tl_call_finish(call, NULL, NULL, error);
+
+    g_autoptr(json_t) report = json_pack("{s[]}", "jobs");
+    for (guint i = 0; i < roster->len; i++) {
+        const TlRosterEntry *entry = roster->pdata[i];
+        json_array_append_new(json_object_get(report, "jobs"), report_job(entry));
+        if (entry->error && !error)
+            tl_fail(&error, TL_ERROR_MAPPING, "%s", entry->error);
+    }
+    return tl_call_finish(call, report, render, error);
+}
+
+const TlCommand tl_jobs_command = {
+    "jobs", "DIR", "List a folder's mappings with their schedules; connect to nothing", jobs};
