@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- A nightly payables interface that accounts for every invoice. night1.sql to night3.sql play the
-     source's part; docs/governed-loads.md tells the story. -->
+     source's part; docs/governed-interface.md tells the story. -->
 <mapping name="payables" source-code="ERP">
   <source odbc="Driver=SQLite3;Database=erp.db"/>
   <staging odbc="Driver=SQLite3;Database=staging.db"/>
