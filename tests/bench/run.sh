@@ -9,22 +9,12 @@
 #   reset        before each run: makes an empty destination
 #   run_NAME     for each contender: calls `measure COMMAND...`
 #   check        after each run: fails unless the destination's own client finds the right rows
-set -euo pipefail
-
-top=$(realpath "$(dirname "$0")/../..")
-PATH=$(realpath "$(dirname "${1:?give the path of transload}")"):$PATH
-shift
 : "${ROWS:=1000000}" "${RUNS:=3}"
 export ROWS
 # The servers' buffers hold the tables, whatever their size.
 export TL_TEST_BUFFER_MB=$((ROWS > 4000000 ? ROWS / 2000 : 2048))
-
-"$top/packaging/install-packages.sh" test bench
-durable=yes
-# shellcheck source=tests/with-servers.sh
-. "$top/tests/with-servers.sh"
-# shellcheck source=tests/bench/common.sh
-. "$top/tests/bench/common.sh"
+# shellcheck source=tests/bench/start.sh
+. "$(dirname "$0")/start.sh"
 
 # Adds a line of seconds and peak kilobytes to the current contender's file.
 measure() {

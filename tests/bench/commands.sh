@@ -1,0 +1,148 @@
+#!/bin/bash
+# Times every command and strategy once, on each engine and lane, on a tiny and a large table that is
+# unlike the ledger. "make bench-commands" calls it.
+#
+#   [SIZES='100 200000'] [ENGINES='postgresql mariadb sqlite'] [LANES='native odbc'] \
+#       tests/bench/commands.sh PATH/TO/transload
+#
+# Source and destination are two databases of the engine. One row in a hundred differs or is rejected.
+# shellcheck source=tests/bench/start.sh
+. "$(dirname "$0")/start.sh"
+
+: "${SIZES:=100 200000}" "${ENGINES:=postgresql mariadb sqlite}" "${LANES:=native odbc}"
+
+make_parcels() {
+    new_database postgresql seed
+    in_database postgresql seed <<END
+CREATE TABLE parcel (depot varchar(8), id int, kilos float8, price numeric(12,3), fragile boolean,
+    label text, photo bytea, seen_at timestamp NOT NULL, PRIMARY KEY (depot, id));
+INSERT INTO parcel SELECT left(md5((n % 977)::text), 6), n, n / 7.0, nullif(n % 9, 0) * 1.125, n % 3 = 0,
+    repeat('Zürich "Nord"; ', n % 11), decode(repeat(md5(n::text), n % 4), 'hex'),
+    timestamp '2020-01-01' + n * interval '61 seconds' FROM generate_series(1, $rows) n;
+END
+    new_destination books
+    transload copy --from "$(connection postgresql seed)" --to "$(connection "$engine" books)" --quiet
+}
+
+# timed NAME STATUS ARGUMENT...
+timed() {
+    local name=$1 wanted=$2 status=0 start=$EPOCHREALTIME
+    shift 2
+    transload "$@" >output 2>&1 || status=$?
+    ((status == wanted)) || { echo "$name on $engine, $lane: exit $status" && cat output && false; } >&2
+    echo "$name|$engine $lane|$start|$EPOCHREALTIME" >>"$scratch/times"
+}
+
+# on_lane NAME STATUS COMMAND MAPPING ARGUMENT...
+on_lane() {
+    timed "$1" "$2" "$3" "$4.xml" "${@:5}" "${lane_option[@]}"
+}
+
+# map NAME ATTRIBUTES [CHILDREN]: parcel, into a table of that name.
+map() {
+    write_mapping "$1" copy "<table name='parcel' to='$1' $2>${3-}</table>"
+}
+
+spoil() {
+    in_destination copy <<<"UPDATE $1 SET label = 'old' WHERE id % 100 = 7"
+}
+
+expect_rows() {
+    local found
+    found=$(in_destination copy <<<"SELECT count(*) FROM $1 WHERE label <> 'old'")
+    ((found == $2)) || { echo "$1 on $engine, $lane: $found rows, not $2" >&2 && false; }
+}
+
+time_strategies() {
+    map plain ''
+    on_lane plan 0 plan plain
+    on_lane 'run: new table' 0 run plain
+    on_lane 'run: replace' 0 run plain
+    for strategy in sync merge; do
+        map plain "strategy='$strategy'"
+        spoil plain
+        on_lane "run: $strategy" 0 run plain
+        expect_rows plain "$rows"
+    done
+    map plain "watermark='seen_at'" && transload run plain.xml --quiet
+    on_lane 'run: watermark' 0 run plain
+
+    map added "strategy='append' where='id = 1'" && transload run added.xml --quiet
+    map added "strategy='append' where='id > 1'"
+    on_lane 'run: append' 0 run added
+    expect_rows added "$rows"
+
+    write_mapping hops copy "<staging odbc='$(connection "$engine" lake)'/><table name='parcel' to='hops'/>"
+    on_lane 'run: two hops' 0 run hops
+    expect_rows hops "$rows"
+}
+
+time_comparisons() {
+    map plain "strategy='sync'"
+    on_lane drift 0 drift plain
+    on_lane lock 0 lock plain
+    spoil plain
+    on_lane validate 4 validate plain --out differences.csv
+    on_lane 'validate --into' 4 validate plain --into verdict
+    on_lane rehearse 0 rehearse plain
+}
+
+time_governance() {
+    map checked "strategy='control-append'" \
+        "<check><condition>id % 100 &lt;&gt; 7</condition></check><track keep='1s'/><total column='price'/>"
+    on_lane 'run: control-append, tracked' 4 run checked
+    expect_rows checked $((rows - rows / 100))
+    on_lane rejects 0 rejects checked --out rejects.csv
+    on_lane 'rejects --waive' 0 rejects checked --waive all --reason timing
+    on_lane check 0 check checked
+    for command in history report audit; do
+        on_lane $command 0 $command checked
+    done
+    sleep 1
+    on_lane prune 0 prune checked
+}
+
+time_migration() {
+    local from to
+    from=$(connection "$engine" books) to=$(connection "$engine" twin)
+    timed copy 0 copy --from "$from" --to "$to" "${lane_option[@]}"
+    timed init 0 init --from "$from" --to "$to"
+    timed 'doctor --write' 0 doctor "$to" --write "${lane_option[@]}"
+}
+
+print_times() {
+    awk -F '|' -v title="$rows rows, seconds" '
+        !($1 in named) { named[$1]; names[++n] = $1 }
+        !($2 in headed) { headed[$2]; heads[++h] = $2 }
+        { seconds[$1, $2] = $4 - $3 }
+        END {
+            printf "\n%-30s", title
+            for (j = 1; j <= h; j++) printf " %17s", heads[j]
+            for (i = 1; i <= n; i++) {
+                printf "\n%-30s", names[i]
+                for (j = 1; j <= h; j++) printf " %17.2f", seconds[names[i], heads[j]]
+            }
+            print ""
+        }' "$scratch/times"
+}
+
+for rows in $SIZES; do
+    : >"$scratch/times"
+    for engine in $ENGINES; do
+        origin=$engine
+        make_parcels
+        for lane in $LANES; do
+            cd "$(mktemp -d "$scratch/job.XXXXXX")"
+            lane_option=()
+            [[ $lane == native ]] || lane_option=(--lane odbc)
+            for database in copy lake twin; do
+                new_destination $database
+            done
+            time_strategies
+            time_comparisons
+            time_governance
+            time_migration
+        done
+    done
+    print_times
+done
