@@ -88,9 +88,14 @@ static void show_progress(gpointer data, gint64 rows) {
                                 load->table->name, rows, load->select.table->estimated_rows});
 }
 
+static TlRowStream *rows_read_by(TlSession *session, const TlLoad *load) {
+    return load->flow->absent[load->from] ? tl_stream_of_nothing()
+                                          : tl_stream_of_source(session, load);
+}
+
 static gboolean compare(State *state, GError **error) {
     TlValidation *validation = state->validation;
-    g_autoptr(TlRowStream) arrived = tl_stream_of_source(validation->source, validation->load);
+    g_autoptr(TlRowStream) arrived = rows_read_by(validation->source, validation->load);
     g_autoptr(TlRowStream) held =
         validation->load->absent
             ? tl_stream_of_nothing()
@@ -115,8 +120,7 @@ static gboolean compare(State *state, GError **error) {
 /* Reads staging once, and takes out of `wanted` the hashes of the rows that it holds. */
 static gboolean strike_staged(const State *state, GHashTable *wanted, GError **error) {
     const TlValidation *validation = state->validation;
-    g_autoptr(TlRowStream) staged =
-        tl_stream_of_source(validation->staging, validation->second_hop);
+    g_autoptr(TlRowStream) staged = rows_read_by(validation->staging, validation->second_hop);
     g_autoptr(TlBatch) batch = tl_batch_new(validation->load->count);
     do {
         if (!tl_stream_produce(staged, batch, error))

@@ -13,8 +13,6 @@ TlRowStream *tl_stream_of_source(TlSession *session, const TlLoad *load) {
     TlRowStream *stream = g_new(TlRowStream, 1);
     *stream = (TlRowStream){session, load->select, NULL, tl_fitter_new(load), NULL};
     stream->select.field_count = load->count;
-    if (load->flow->absent[load->from])
-        stream->select.table = NULL;
     return stream;
 }
 

@@ -69,13 +69,14 @@ gboolean tl_work_prove(TlWork *work, GError **error) {
     if (!read_back(work, &found, error))
         return FALSE;
     tl_digest_subtract(&found, &work->before);
+    work->disproved = !tl_digest_equal(&found, &work->expected);
     if (found.rows != work->expected.rows)
         return tl_fail(error, TL_ERROR_DATA,
                        "the proof failed: %" G_GINT64_FORMAT " rows were written, but "
                        "%" G_GINT64_FORMAT " were found in the table; look for a trigger, rule or "
                        "<after> that adds or removes rows",
                        work->expected.rows, found.rows);
-    return tl_digest_equal(&found, &work->expected) ||
+    return !work->disproved ||
            tl_fail(error, TL_ERROR_DATA,
                    "the proof failed: the values found in the table are not those that were "
                    "written; look for a trigger, <after> or generated column that changes them, "

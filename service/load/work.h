@@ -82,7 +82,8 @@ typedef struct {
     TlDigest expected;    /* of the rows that the destination must hold */
     TlDigest found_equal; /* of the other loaded rows, which the differ saw there already */
     TlDigest before;
-    TlDigest rejects; /* of the text of the new rejects */
+    TlDigest rejects;   /* of the text of the new rejects */
+    gboolean disproved; /* the table was read back, and held other rows */
     TlTotals *totals;
     json_t *entry; /* the tl_load row that commits with the data */
 } TlWork;
@@ -154,6 +155,11 @@ TL_CHECKED gboolean tl_unit_foresee(const GPtrArray *unit, GError **error);
 /* The proof (prove.c): `baseline` before anything is published, `prove` when all is done. */
 TL_CHECKED gboolean tl_work_take_baseline(TlWork *work, GError **error);
 TL_CHECKED gboolean tl_work_prove(TlWork *work, GError **error);
+
+/* Adds a row that shows it to the message of a failed proof, by reading the source again, in its
+ * transaction (culprit.c). That may be done only where every source row was meant to be found. */
+gboolean tl_work_may_show_culprit(const TlWork *work);
+void tl_work_show_culprit(const TlWork *work, GError *failure);
 
 /* Puts the table's name before the message of a failed step. Returns `succeeded`. */
 gboolean tl_work_named(const TlWork *work, gboolean succeeded, GError **error);

@@ -159,6 +159,16 @@ static gboolean check_rows(const TlAttempt *attempt, GError **error) {
            each(attempt, tl_control_enforce_limit, error);
 }
 
+static gboolean prove(TlAttempt *attempt, GError **error) {
+    if (each(attempt, tl_work_prove, error))
+        return TRUE;
+    for (guint i = 0; i < attempt->works->len; i++)
+        if (tl_work_may_show_culprit(attempt->works->pdata[i]) && !source_is_in_the_way(attempt) &&
+            open_source(attempt, NULL))
+            tl_work_show_culprit(attempt->works->pdata[i], *error);
+    return FALSE;
+}
+
 static gboolean transact(TlAttempt *attempt, GError **error) {
     TlSession *session = attempt->to->session;
     const TlDialect *dialect = session->dialect;
@@ -176,9 +186,8 @@ static gboolean transact(TlAttempt *attempt, GError **error) {
            check_rows(attempt, error) && each(attempt, tl_work_mark, error) &&
            tl_unit_publish(attempt->works, error) &&
            (keeps_snapshot || close_source(attempt, error)) && each(attempt, run_after, error) &&
-           execute_if_any(session, dialect->fire_deferred, error) &&
-           each(attempt, tl_work_prove, error) && each(attempt, tl_control_record, error) &&
-           each(attempt, enter_in_ledger, error) &&
+           execute_if_any(session, dialect->fire_deferred, error) && prove(attempt, error) &&
+           each(attempt, tl_control_record, error) && each(attempt, enter_in_ledger, error) &&
            tl_edits_mark_loading(attempt->works, FALSE, error) && tl_session_commit(session, error);
 }
 
