@@ -83,7 +83,7 @@ gboolean tl_work_mark(TlWork *work, GError **error) {
     if (!work->checked && !refuse_duplicates(work, error))
         return FALSE;
     return work->absent || work->created ||
-           ((!work->differs || tl_sync_spare_updated(work, error)) && mark_matches(work, error) &&
+           ((!work->differs || tl_sync_spare_rows(work, error)) && mark_matches(work, error) &&
             (work->load->method != TL_METHOD_DIFFERENCE || work->differs ||
              mark_missing(work, error)) &&
             tl_work_analyse(work, work->integration, error) && count_marks(work, error));

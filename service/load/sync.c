@@ -32,19 +32,32 @@ static gboolean has_unsound_keys(const TlWork *work, gboolean *unsound, GError *
     return rows != NULL;
 }
 
+/* Reading the destination whole pays only where the source brings most of its rows. A trigger or
+ * hook could change rows that the differ has passed, and a merge's proof would not notice. */
+static gboolean merge_gains(const TlLoad *load) {
+    const TlTableRule *rule = load->flow->rule;
+    const TlTable *source = load->flow->at[TL_SOURCE];
+    return load->method == TL_METHOD_MERGE && !rule->watermark && !rule->where.standard &&
+           !rule->query.standard && !rule->after->len && !source->view &&
+           !load->table->triggers->len && load->table->estimated_rows / 2 <= source->estimated_rows;
+}
+
 gboolean tl_sync_choose(TlWork *work, GError **error) {
+    const TlLoad *load = work->load;
+    gboolean mirrors = load->method == TL_METHOD_DIFFERENCE;
+    /* Checks must see every row, also the unchanged. */
+    gboolean unchecked = !work->checked && !load->consulted;
     gboolean unsound = FALSE;
-    if (work->load->method != TL_METHOD_DIFFERENCE || work->empty)
+    if (work->empty || !(mirrors || (unchecked && merge_gains(load))))
         return TRUE;
     if (!has_unsound_keys(work, &unsound, error))
         return FALSE;
-    if (unsound) {
-        work->amended = *work->load;
+    if (unsound && mirrors) {
+        work->amended = *load;
         work->amended.method = TL_METHOD_CLEAR;
         work->load = &work->amended;
     }
-    /* Checks must see every row, also the unchanged. */
-    work->differs = !unsound && !work->checked && !work->load->consulted;
+    work->differs = !unsound && unchecked;
     return TRUE;
 }
 
@@ -76,6 +89,8 @@ static gboolean add_stale(Sync *sync, const TlBatch *held, GError **error) {
     for (guint i = 0; i < sync->key->len; i++) {
         guint slot = g_array_index(sync->key, guint, i);
         if (held->cells[slot][0].state == TL_CELL_MISFIT) {
+            if (load->method == TL_METHOD_MERGE)
+                return TRUE;
             g_autofree char *key = tl_load_describe_row(load, held, 0);
             return tl_fail(error, TL_ERROR_DATA,
                            "%s%s: the destination holds this key, which is not of its column's "
@@ -154,15 +169,14 @@ TlSql *tl_sync_twins(const TlWork *work) {
     return sql;
 }
 
-gboolean tl_sync_spare_updated(const TlWork *work, GError **error) {
+gboolean tl_sync_spare_rows(const TlWork *work, GError **error) {
     const GPtrArray *key = work->load->key;
-    const char *flow = work->integration->name;
     g_autoptr(TlSql) sql = tl_sql_new(work->session->dialect);
-    tl_sql_add(sql,
-               "DELETE FROM %T WHERE " TL_ACTION_COLUMN " = " TL_DELETE
-               " AND EXISTS (SELECT 1 FROM %T %I WHERE ",
-               work->integration, work->integration, OTHER);
-    tl_sql_add_match(sql, OTHER, key, flow, key);
-    tl_sql_add(sql, " AND %I." TL_ACTION_COLUMN " = " TL_INSERT ")", OTHER);
+    tl_sql_add(sql, "DELETE FROM %T WHERE " TL_ACTION_COLUMN " = " TL_DELETE, work->integration);
+    if (work->load->method != TL_METHOD_MERGE) {
+        tl_sql_add(sql, " AND EXISTS (SELECT 1 FROM %T %I WHERE ", work->integration, OTHER);
+        tl_sql_add_match(sql, OTHER, key, work->integration->name, key);
+        tl_sql_add(sql, " AND %I." TL_ACTION_COLUMN " = " TL_INSERT ")", OTHER);
+    }
     return tl_session_execute(work->session, sql->text->str, NULL, error);
 }

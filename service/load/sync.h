@@ -5,8 +5,8 @@
 #include "service/load/work.h"
 #include "service/transfer/pump.h"
 
-/* Decides whether the differ is used. A table that holds a key twice, or NULL in one, cannot be
- * mended by key, and is replaced instead. */
+/* Decides whether the differ is used, for a sync or a merge. A table that holds a key twice, or
+ * NULL in one, cannot be synced by key, and is replaced instead. */
 TL_CHECKED gboolean tl_sync_choose(TlWork *work, GError **error);
 
 /* Like tl_pump, but `consume` gets only the differences, and only when both reads have ended. */
@@ -17,5 +17,5 @@ TL_CHECKED gboolean tl_sync_pump(TlWork *work, TlBatchFunc produce, TlBatchFunc 
  * these twice. */
 TlSql *tl_sync_twins(const TlWork *work);
 
-/* A key on both sides is an update, so it loses its mark as a delete. */
-TL_CHECKED gboolean tl_sync_spare_updated(const TlWork *work, GError **error);
+/* A key on both sides is an update, so it loses its mark as a delete. In a merge every key does. */
+TL_CHECKED gboolean tl_sync_spare_rows(const TlWork *work, GError **error);
