@@ -19,7 +19,8 @@ gboolean tl_postgresql_pin_formats(TlSession *session, GError **error) {
 }
 
 /* The connection check ends the statement of a killed client, which frees its locks. Servers on
- * other systems may refuse the setting. */
+ * other systems may refuse the setting. A synchronized scan would start in mid-table, and put the
+ * differ's two streams out of step. */
 static gboolean apply_settings(TlSession *session, GError **error) {
     gint64 applied = 0;
     gint64 milliseconds = CLAMP((gint64)session->lock_timeout * 1000, 1, G_MAXINT32);
@@ -30,7 +31,7 @@ static gboolean apply_settings(TlSession *session, GError **error) {
               " ('statement_timeout', '0'), ('transaction_timeout', '0'),"
               " ('idle_in_transaction_session_timeout', '0'), ('idle_session_timeout', '0'),"
               " ('client_min_messages', 'warning'), ('jit', 'off'), ('cursor_tuple_fraction', '1'),"
-              " ('client_connection_check_interval',"
+              " ('synchronize_seqscans', 'off'), ('client_connection_check_interval',"
               "  CASE WHEN version() LIKE '%%linux%%' THEN '1s' END)"),
         milliseconds, tl_access_writes(session->access) ? NULL : "on");
 }

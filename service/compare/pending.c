@@ -27,6 +27,8 @@ struct TlPending {
     FILE *partitions[PARTITIONS];
     gint64 spilled[PARTITIONS];
     gboolean has_spilled;
+    gint64 kept, cancelled; /* rows since the last spill */
+    gboolean in_vain;       /* the streams' orders are too unlike for keeping rows to pay */
 };
 
 static guint row_hash(gconstpointer row) {
@@ -58,22 +60,25 @@ static const TlBatch *unpacked(const TlDifferTools *tools, const Row *row, TlDif
     return tools->rows[side];
 }
 
-static void find_key(const TlDifferTools *tools, Row *row) {
-    TlDigest hash = {.high = row->high};
-    tl_key_hasher_row(tools->keys, unpacked(tools, row, TL_ARRIVED), 0, &hash);
-    row->key = hash.high;
+static guint64 key_of(const TlDifferTools *tools, const TlBatch *batch, guint row, guint64 high) {
+    TlDigest hash = {.high = high};
+    tl_key_hasher_row(tools->keys, batch, row, &hash);
+    return hash.high;
 }
 
-static gboolean spill_row(TlPending *pending, Row *row, GError **error) {
-    if (pending->depth == 0)
-        find_key(pending->tools, row);
-    guint64 hash = pending->depth < DEPTHS_BY_KEY ? row->key : row->high;
+static void find_key(const TlDifferTools *tools, Row *row) {
+    row->key = key_of(tools, unpacked(tools, row, TL_ARRIVED), 0, row->high);
+}
+
+static gboolean write_row(TlPending *pending, const Row *head, const char *packed, GError **error) {
+    guint64 hash = pending->depth < DEPTHS_BY_KEY ? head->key : head->high;
     guint partition = (guint)(hash >> (PARTITION_BITS * pending->depth)) % PARTITIONS;
     FILE **file = &pending->partitions[partition];
     if (!*file)
         *file = tl_scratch_open(error);
     pending->spilled[partition]++;
-    return *file && tl_scratch_write(*file, row, sizeof *row + row->length, error);
+    return *file && tl_scratch_write(*file, head, sizeof *head, error) &&
+           tl_scratch_write(*file, packed, head->length, error);
 }
 
 static gboolean spill(TlPending *pending, GError **error) {
@@ -81,16 +86,22 @@ static gboolean spill(TlPending *pending, GError **error) {
     gpointer row = NULL;
     pending->has_spilled = pending->tools->differ->spilled = TRUE;
     g_hash_table_iter_init(&each, pending->rows);
-    while (g_hash_table_iter_next(&each, &row, NULL))
-        if (!spill_row(pending, row, error))
+    while (g_hash_table_iter_next(&each, &row, NULL)) {
+        if (pending->depth == 0)
+            find_key(pending->tools, row);
+        if (!write_row(pending, row, ((Row *)row)->packed, error))
             return FALSE;
+    }
     g_hash_table_remove_all(pending->rows);
+    pending->in_vain = pending->cancelled < pending->kept / 2;
+    pending->kept = pending->cancelled = 0;
     pending->bytes = 0;
     return TRUE;
 }
 
 static gboolean keep(TlPending *pending, Row *row, GError **error) {
     g_hash_table_add(pending->rows, row);
+    pending->kept++;
     pending->bytes += sizeof *row + row->length + ROW_OVERHEAD;
     return pending->bytes <= pending->tools->differ->budget || pending->depth == DEEPEST ||
            g_hash_table_size(pending->rows) == 1 || spill(pending, error);
@@ -107,6 +118,7 @@ static gboolean combine(TlPending *pending, Row *row, gint64 surplus, GError **e
         return TRUE;
     pending->bytes -= sizeof *row + row->length + ROW_OVERHEAD;
     g_hash_table_remove(pending->rows, row);
+    pending->cancelled++;
     return TRUE;
 }
 
@@ -120,6 +132,10 @@ gboolean tl_pending_meet(TlPending *pending, TlDifferSide side, const TlDigest *
     GString *packed = pending->tools->packed;
     tl_row_pack(&pending->tools->shape, batch, row, packed);
     head.length = packed->len;
+    if (pending->in_vain) {
+        head.key = key_of(pending->tools, batch, row, head.high);
+        return write_row(pending, &head, packed->str, error);
+    }
     Row *kept = g_malloc(sizeof head + packed->len);
     *kept = head;
     memcpy(kept->packed, packed->str, packed->len);
