@@ -16,8 +16,11 @@ static gboolean pin_settings(TlSession *session, GError **error) {
            tl_sqlite_pin_access(session, error);
 }
 
+/* The usual cache of 2 MB would write an index's pages out again for nearly every row. */
 static gboolean set_up(TlSession *session, GError **error) {
     if (!tl_sql_execute(session, error, "PRAGMA temp_store = FILE") ||
+        (tl_access_writes(session->access) &&
+         !tl_sql_execute(session, error, "PRAGMA cache_size = -16384")) ||
         !pin_settings(session, error))
         return FALSE;
     g_autoptr(TlRows) rows = tl_session_query(
