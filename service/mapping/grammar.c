@@ -27,7 +27,7 @@ const TlGrammarAttribute *tl_grammar_attribute(const TlGrammarElement *element, 
     return NULL;
 }
 
-const TlGrammarChild *tl_grammar_child(const TlGrammarElement *element, const char *name) {
+static const TlGrammarChild *child_named(const TlGrammarElement *element, const char *name) {
     for (const TlGrammarChild *known = element->children; known && known->element; known++)
         if (g_str_equal(known->element->name, name))
             return known;
@@ -59,7 +59,7 @@ static char *owners(const Checker *checker, const char *name, gboolean as_attrib
     for (guint i = 0; i < checker->elements->len; i++) {
         const TlGrammarElement *element = checker->elements->pdata[i];
         if (as_attribute ? tl_grammar_attribute(element, name) != NULL
-                         : tl_grammar_child(element, name) != NULL)
+                         : child_named(element, name) != NULL)
             g_ptr_array_add(names, (gpointer)element->name);
     }
     return alternatives(names, "<", ">");
@@ -67,7 +67,7 @@ static char *owners(const Checker *checker, const char *name, gboolean as_attrib
 
 static char *hint_for_attribute(const Checker *checker, const TlGrammarElement *element,
                                 const char *name) {
-    if (tl_grammar_child(element, name))
+    if (child_named(element, name))
         return g_strdup_printf("; write it as an element, <%s>, inside <%s>", name, element->name);
     g_autoptr(GPtrArray) known = g_ptr_array_new();
     for (const TlGrammarAttribute *each = element->attributes; each && each->name; each++)
@@ -138,7 +138,7 @@ static gboolean check_element(const Checker *checker, const TlGrammarElement *el
                               : "text; remove it, or put it inside <!-- and -->");
     for (guint i = 0; i < node->children->len; i++) {
         const TlXmlNode *child = node->children->pdata[i];
-        const TlGrammarChild *known = tl_grammar_child(element, child->name);
+        const TlGrammarChild *known = child_named(element, child->name);
         if (!known) {
             g_autofree char *hint = hint_for_child(checker, element, child->name);
             return tl_fail_at(checker->path, child->line, checker->error, "<%s> cannot hold <%s>%s",

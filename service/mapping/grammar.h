@@ -43,9 +43,8 @@ TL_CHECKED gboolean tl_grammar_check(const TlGrammarElement *grammar, const TlXm
 /* Every element that can occur, each once, in an array that does not own them. */
 GPtrArray *tl_grammar_elements(const TlGrammarElement *grammar);
 
-/* Each gives NULL if there is none. */
+/* NULL if there is none. */
 const TlGrammarAttribute *tl_grammar_attribute(const TlGrammarElement *element, const char *name);
-const TlGrammarChild *tl_grammar_child(const TlGrammarElement *element, const char *name);
 
 /* "; did you mean ...?" if one of `known` is near, else "; <lead> a, b or c". */
 char *tl_suggest_or_list(const char *wrong, const GPtrArray *known, const char *lead);
