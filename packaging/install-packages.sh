@@ -1,7 +1,7 @@
 #!/bin/bash
 # Installs whichever Debian packages of the named groups are missing, through sudo unless root.
 #
-#   packaging/install-packages.sh build|test|package|lint|bench ...
+#   packaging/install-packages.sh build|test|browser|package|lint|bench ...
 #
 # No database server is set up or started: the tests run their own.
 set -euo pipefail
@@ -12,10 +12,11 @@ declare -A groups=(
         libsqliteodbc sqlite3 tzdata"
     [test]="libcunit1-dev odbc-postgresql odbc-mariadb postgresql mariadb-server-core
         mariadb-client-core openssl libxml2-utils locales libsqlite3-dev python3-sqlglot
-        virtuoso-opensource-7-bin libvirtodbc0 odbc-mdbtools mdbtools bash-completion"
+        virtuoso-opensource-7-bin libvirtodbc0 odbc-mdbtools mdbtools bash-completion curl jq procps"
+    [browser]="chromium"
     [package]="build-essential debhelper"
     [lint]="clang-format clang-tidy shellcheck git flake8 mypy lintian systemd"
-    [bench]="pgloader time"
+    [bench]="pgloader time wrk"
 )
 
 as_root() {

@@ -159,13 +159,23 @@ static void step_env(Play *play) {
     rig_setenv(play->rig, play->arguments, play->text);
 }
 
+/* As in Automake. */
+enum { EXIT_SKIP = 77 };
+
 static void step_shell(Play *play) {
     g_autofree char *rows = NULL;
     g_autofree char *script = split_rows(play->text, &rows);
     const char *argv[] = {"bash", "-e", "-o", "pipefail", "-c", script, NULL};
     g_autoptr(TestProcess) shell =
         test_process_start(argv, (const char **)play->rig->environment, NULL);
-    if (rig_finish(AT(play), shell, 0))
+    if (!rig_finish(AT(play), shell, ANY_STATUS))
+        return;
+    if (shell->status == EXIT_SKIP)
+        test_skip(g_intern_string(shell->out));
+    else if (shell->status)
+        test_fail(AT(play), "exit status %d\n%.4000s%.8000s", shell->status, shell->out,
+                  shell->err);
+    else
         test_check_str(AT(play), script, g_strchomp(shell->out), rows);
 }
 
@@ -202,6 +212,8 @@ static void step_copy(Play *play) {
 
 static void step_start(Play *play) {
     play->background = rig_start(play->rig, "transload", play->arguments);
+    g_autofree char *pid = g_strdup_printf("%d", play->background->pid);
+    rig_setenv(play->rig, "STARTED", pid);
 }
 
 static void step_signal(Play *play) {
