@@ -73,7 +73,7 @@ static void add_job(const char *name, const char *attributes) {
 }
 
 static void reload(World *world) {
-    tl_scheduler_load(world->scheduler, tl_roster_read(test_dir(), "prod", NULL));
+    tl_scheduler_load(world->scheduler, tl_roster_read(test_dir(), "prod", G_MAXUINT, NULL));
 }
 
 static World *world_new(const char *time, guint most_runs) {
