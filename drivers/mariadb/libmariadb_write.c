@@ -4,7 +4,7 @@
  * The library would make each request and then wait for its answer. So requests are made here, and
  * the next is ready by the time that the server has answered the last. */
 #include "drivers/base/codec.h"
-#include "drivers/mariadb/libmariadb.h"
+#include "drivers/mariadb/libmariadb_encode.h"
 
 #define REQUEST_BYTES ((gsize)4 << 20)
 #define CELL_BYTES (1 + 9 + TL_PRINT_BYTES) /* at most, besides those that a cell points to */
@@ -26,93 +26,13 @@ typedef struct {
     guint held, in_flight; /* rows in `request`, and in the one that awaits its answer */
 } Writer;
 
-static enum enum_field_types type_for(TlKind kind) {
-    switch (kind) {
-    case TL_BOOLEAN:
-    case TL_INTEGER:
-        return MYSQL_TYPE_LONGLONG;
-    case TL_FLOAT:
-        return MYSQL_TYPE_DOUBLE;
-    case TL_DECIMAL:
-        return MYSQL_TYPE_NEWDECIMAL;
-    case TL_BINARY:
-        return MYSQL_TYPE_BLOB;
-    case TL_DATE:
-        return MYSQL_TYPE_DATE;
-    case TL_TIMESTAMP:
-    case TL_INSTANT:
-        return MYSQL_TYPE_DATETIME;
-    case TL_TIME:
-        return MYSQL_TYPE_TIME;
-    default:
-        return MYSQL_TYPE_VAR_STRING;
-    }
-}
-
 static inline gboolean is_string(guint type) {
     return type == MYSQL_TYPE_VAR_STRING || type == MYSQL_TYPE_BLOB;
 }
 
-static inline guint8 *put_number(guint8 *out, guint64 number, guint bytes) {
-    number = GUINT64_TO_LE(number);
-    memcpy(out, &number, bytes);
-    return out + bytes;
-}
-
-static inline guint8 *put_bytes(guint8 *out, const TlCell *cell) {
-    if (G_LIKELY(cell->length < TL_LIBMARIADB_LENGTH_2 - 1)) {
-        *out++ = (guint8)cell->length;
-    } else {
-        *out++ = TL_LIBMARIADB_LENGTH_8;
-        out = put_number(out, cell->length, 8);
-    }
-    return cell->length ? mempcpy(out, cell->bytes, cell->length) : out;
-}
-
-static inline guint8 *put_time_of_day(guint8 *out, const TlCivil *civil) {
-    *out++ = (guint8)civil->hour;
-    *out++ = (guint8)civil->minute;
-    *out++ = (guint8)civil->second;
-    return put_number(out, (guint64)civil->microsecond, 4);
-}
-
-static inline guint8 *put_date(guint8 *out, TlKind kind, const TlCell *cell) {
-    TlCivil civil = tl_value_to_civil(kind, cell);
-    *out++ = kind == TL_DATE ? 4 : 11;
-    /* The server refuses a year that is beyond its own, but would not see one that wraps around. */
-    out = put_number(out, MIN((guint)civil.year, G_MAXINT16), 2);
-    *out++ = (guint8)civil.month;
-    *out++ = (guint8)civil.day;
-    return kind == TL_DATE ? out : put_time_of_day(out, &civil);
-}
-
-static guint8 *put_clock(guint8 *out, const TlCell *cell) {
-    gint64 size = ABS(cell->integer);
-    TlCivil civil = tl_value_civil(size);
-    *out++ = 12;
-    *out++ = cell->integer < 0;
-    return put_time_of_day(put_number(out, (guint64)(size / TL_DAY_MICROSECONDS), 4), &civil);
-}
-
-static inline guint8 *put_value(guint8 *out, guint type, const TlCell *cell) {
-    switch (type) {
-    case MYSQL_TYPE_LONGLONG:
-    case MYSQL_TYPE_DOUBLE:
-        return put_number(out, (guint64)cell->integer, 8);
-    case MYSQL_TYPE_DATE:
-        return put_date(out, TL_DATE, cell);
-    case MYSQL_TYPE_DATETIME:
-        return put_date(out, TL_TIMESTAMP, cell);
-    case MYSQL_TYPE_TIME:
-        return put_clock(out, cell);
-    default:
-        return put_bytes(out, cell);
-    }
-}
-
 static guint8 *put_types(guint8 *out, const Writer *writer) {
     for (guint i = 0; i < writer->insert.feed_count; i++)
-        out = put_number(out, writer->types[i], 2);
+        out = tl_put_number(out, writer->types[i], 2);
     return out;
 }
 
@@ -170,7 +90,7 @@ static gboolean send_pieces(Writer *writer, guint feed, const TlCell *cell, GErr
                        cell->length);
     gsize most = MIN(cell->length, writer->most_bytes - PIECE_HEADER_BYTES);
     g_autofree guint8 *piece = g_malloc(PIECE_HEADER_BYTES + most);
-    guint8 *body = put_number(mempcpy(piece, writer->request, ID_BYTES), feed, 2);
+    guint8 *body = tl_put_number(mempcpy(piece, writer->request, ID_BYTES), feed, 2);
     for (gsize at = 0; at < cell->length; at += most) {
         guint8 *end = mempcpy(body, cell->bytes + at, MIN(most, cell->length - at));
         if (!send_command(writer, COM_STMT_SEND_LONG_DATA, piece, end, error))
@@ -191,14 +111,14 @@ static gboolean put_long_row(Writer *writer, const TlBatch *batch, guint row, GE
                      : cell_bytes(writer->types[i], cell_at(writer, batch, row, i));
     g_autofree guint8 *request = g_malloc0(bytes);
     guint8 *no_cursor = mempcpy(request, writer->request, ID_BYTES);
-    guint8 *nulls = put_number(no_cursor + 1, 1, 4); /* once */
-    guint8 *out = put_types(put_number(nulls + (count + 7) / 8, TRUE, 1), writer);
+    guint8 *nulls = tl_put_number(no_cursor + 1, 1, 4); /* once */
+    guint8 *out = put_types(tl_put_number(nulls + (count + 7) / 8, TRUE, 1), writer);
     for (guint i = 0; i < count; i++) {
         const TlCell *cell = cell_at(writer, batch, row, i);
         if (cell->state == TL_CELL_NULL)
             nulls[i / 8] |= 1U << i % 8;
         else if (!is_string(writer->types[i]) || !cell->length)
-            out = put_value(out, writer->types[i], cell);
+            out = tl_put_value(out, writer->types[i], cell);
         else if (!send_pieces(writer, i, cell, error))
             return FALSE;
     }
@@ -217,7 +137,7 @@ static inline gboolean hold_row(Writer *writer, const TlBatch *batch, guint row)
             return FALSE;
         *out++ = cell->state == TL_CELL_NULL ? IS_NULL : VALUE_FOLLOWS;
         if (cell->state != TL_CELL_NULL)
-            out = put_value(out, type, cell);
+            out = tl_put_value(out, type, cell);
     }
     writer->end = out;
     writer->held++;
@@ -271,8 +191,8 @@ TlWriter *tl_libmariadb_write(TlSession *common, const TlInsert *insert, GError 
                        .request = g_malloc(REQUEST_BYTES),
                        .most_bytes = MIN(REQUEST_BYTES, session->packet_bytes - CELL_BYTES)};
     for (guint i = 0; i < insert->feed_count; i++)
-        writer->types[i] = type_for(insert->feeds[i].column->type.kind);
-    guint8 *flags = put_number(writer->request, statement->stmt_id, ID_BYTES);
-    writer->end = writer->rows_start = put_types(put_number(flags, BULK_HAS_TYPES, 2), writer);
+        writer->types[i] = tl_libmariadb_type(insert->feeds[i].column->type.kind);
+    guint8 *flags = tl_put_number(writer->request, statement->stmt_id, ID_BYTES);
+    writer->end = writer->rows_start = put_types(tl_put_number(flags, BULK_HAS_TYPES, 2), writer);
     return &writer->common;
 }
