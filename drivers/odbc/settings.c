@@ -4,6 +4,8 @@
 
 #define INI_VALUE_BYTES 4096
 #define INI_KEYS_BYTES 16384
+#define NO_URL                                                                                     \
+    "a connection string is no URL; write DSN=name, or Driver=name;Server=host;Database=name"
 
 /* One key=value of a connection string or DSN, before any driver's rules apply. */
 typedef struct {
@@ -78,13 +80,39 @@ static const char *read_pairs(const char *odbc, GArray *pairs) {
     return NULL;
 }
 
+static gboolean is_secret(const char *key) {
+    return strstr(key, "pwd") || strstr(key, "password") || strstr(key, "secret") ||
+           strstr(key, "token");
+}
+
+/* Messages name keys and show most values, so a password must not hide in either. Only psqlODBC's
+ * pqopt is a list of its own. */
+static gboolean check_pair(const Pair *pair, GError **error) {
+    if (strstr(pair->key, "://"))
+        return tl_fail(error, TL_ERROR_MAPPING, NO_URL);
+    if (pair->braced || is_secret(pair->key) || g_str_equal(pair->key, "pqopt") ||
+        !g_regex_match_simple("[\\s,](pwd|password)\\s*=", pair->value,
+                              G_REGEX_CASELESS | G_REGEX_RAW, 0))
+        return TRUE;
+    return tl_fail(error, TL_ERROR_MAPPING,
+                   "a ; is missing before the password in the connection string; write "
+                   "key=value;key=value, or put a value that is meant so in {braces}");
+}
+
 static GArray *parse(const char *odbc, GError **error) {
     g_autoptr(GArray) pairs = pairs_new();
     const char *fault = read_pairs(odbc, pairs);
+    for (guint i = 0; i < pairs->len; i++)
+        if (!check_pair(&g_array_index(pairs, Pair, i), error))
+            return NULL;
     if (!fault)
         return g_steal_pointer(&pairs);
     /* The text itself stays out of the message: it may be the tail of a password. */
-    tl_fail(error, TL_ERROR_MAPPING,
+    if (!pairs->len && strstr(odbc, "://"))
+        tl_fail(error, TL_ERROR_MAPPING, NO_URL);
+    else
+        tl_fail(
+            error, TL_ERROR_MAPPING,
             "the connection string is malformed from character %d on; write key=value;key=value, "
             "as in DSN=name, and put a value that holds ; in {braces}, with any } doubled",
             (int)(fault - odbc) + 1);
@@ -207,11 +235,6 @@ char *tl_settings_beyond(const TlSettings *settings, const char *const *keys, co
             return g_strdup_printf("%s has no equal of the setting \"%s\"", lane, setting->key);
     }
     return NULL;
-}
-
-static gboolean is_secret(const char *key) {
-    return strstr(key, "pwd") || strstr(key, "password") || strstr(key, "secret") ||
-           strstr(key, "token");
 }
 
 /* Finds the passwords in a value that is itself a list of options, such as psqlODBC's pqopt. */
@@ -363,31 +386,51 @@ char *tl_settings_as_written(const TlAddress *address, GError **error) {
     return g_string_free(text, FALSE);
 }
 
-char *tl_connection_without_secrets(const char *odbc, const char *variable) {
-    g_autoptr(GArray) pairs = pairs_new();
+/* In a copy of equal length, a ${name} that stands for whole settings becomes semicolons, and the
+ * braces of any other become control characters. */
+static char *mask_parameters(const char *odbc) {
+    char *masked = g_strdup(odbc);
+    g_autoptr(GRegex) pattern = g_regex_new(
+        "(?:^|;)\\s*(\\$\\{[\\w.-]+\\})\\s*(?=;|$)|\\$\\{[\\w.-]+\\}", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(pattern, odbc, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        gint start = 0;
+        gint end = 0;
+        g_match_info_fetch_pos(match, 0, &start, &end);
+        if (g_match_info_get_match_count(match) > 1) {
+            memset(masked + start, ';', (gsize)(end - start));
+        } else {
+            masked[start + 1] = '\1';
+            masked[end - 1] = '\2';
+        }
+    }
+    return masked;
+}
+
+char *tl_connection_without_secrets(const char *odbc, const char *variable, GError **error) {
+    g_autofree char *masked = mask_parameters(odbc);
+    g_autoptr(GArray) pairs = parse(masked, error);
+    if (!pairs)
+        return NULL;
     g_autoptr(GRegex) pattern = inner_password_pattern();
     g_autofree char *reference = g_strdup_printf("${%s}", variable);
     g_autofree char *inner = g_strconcat("password=", reference, NULL);
-    const char *fault = read_pairs(odbc, pairs);
-    /* What follows a fault may be the tail of a password that lacks its braces. */
-    gsize end = fault ? (gsize)(fault - odbc) : strlen(odbc);
     GString *text = g_string_new(NULL);
     gsize done = 0;
     for (guint i = 0; i < pairs->len; i++) {
         const Pair *pair = &g_array_index(pairs, Pair, i);
         g_string_append_len(text, odbc + done, (gssize)(pair->start - done));
         done = pair->end;
-        g_autofree char *blanked =
-            g_regex_replace_literal(pattern, pair->value, -1, 0, inner, 0, NULL);
-        gboolean is_parameter = g_regex_match_simple("^\\$\\{\\w+\\}$", pair->value, 0, 0);
-        if (is_secret(pair->key) && *pair->value && !is_parameter)
+        char *value = g_strdelimit(g_strdelimit(pair->value, "\1", '{'), "\2", '}');
+        g_autofree char *blanked = g_regex_replace_literal(pattern, value, -1, 0, inner, 0, NULL);
+        gboolean is_parameter = g_regex_match_simple("^\\$\\{\\w+\\}$", value, G_REGEX_RAW, 0);
+        if (is_secret(pair->key) && *value && !is_parameter)
             g_string_append(text, reference);
-        else if (!g_str_equal(blanked, pair->value))
+        else if (!g_str_equal(blanked, value))
             g_string_append_printf(text, pair->braced ? "{%s}" : "%s", blanked);
         else
             done = pair->start;
     }
-    if (done < end)
-        g_string_append_len(text, odbc + done, (gssize)(end - done));
-    return g_string_free(text, FALSE);
+    return g_string_free(g_string_append(text, odbc + done), FALSE);
 }

@@ -63,8 +63,9 @@ TlSession *tl_connect(const TlAddress *address, TlAccess access, GCancellable *c
 /* A dialect by its name; NULL if there is none. */
 const TlDialect *tl_dialect_named(const char *name);
 
-/* The connection string with its secrets replaced by ${variable}, for printing. */
-char *tl_connection_without_secrets(const char *odbc, const char *variable);
+/* The connection string with its secrets replaced by ${variable}, for printing. It keeps its own
+ * ${name}s. Fails on a malformed one, in which a secret could lie anywhere. */
+char *tl_connection_without_secrets(const char *odbc, const char *variable, GError **error);
 
 /* Closing rolls back, and releases every lock and scratch table. */
 void tl_session_close(TlSession *session);

@@ -15,13 +15,18 @@ static gboolean parse(TlCall *call, TlRequest *request, char **name, GError **er
     return tl_request_parse(request, call, TL_TAKES_TABLES | TL_TAKES_LANE, own, error);
 }
 
-static void hide_secrets(TlRequest *request) {
+static gboolean hide_secrets(TlRequest *request, GError **error) {
     static const char *const variables[] = {"SOURCE_PASSWORD", "STAGING_PASSWORD",
                                             "TARGET_PASSWORD"};
     for (TlSide side = 0; side < TL_SIDES; side++) {
         g_autofree char *given = request->odbc[side];
-        request->odbc[side] = given ? tl_connection_without_secrets(given, variables[side]) : NULL;
+        if (given &&
+            !(request->odbc[side] = tl_connection_without_secrets(given, variables[side], error))) {
+            g_prefix_error(error, "the %s: ", tl_side_name(side));
+            return FALSE;
+        }
     }
+    return TRUE;
 }
 
 static TlExit init(TlCall *call) {
@@ -36,7 +41,7 @@ static TlExit init(TlCall *call) {
                                      &(TlMappingOptions){.needs = TL_NEED_SOURCE}, &error);
     g_autoptr(TlSurvey) survey =
         call->mapping ? tl_survey_new(call->mapping, &call->options, FALSE) : NULL;
-    if (!survey || !tl_survey_plan_source(survey, &error))
+    if (!survey || !tl_survey_plan_source(survey, &error) || !hide_secrets(&request, &error))
         return tl_call_finish(call, NULL, NULL, error);
 
     g_autoptr(GPtrArray) tables = g_ptr_array_new();
@@ -45,7 +50,6 @@ static TlExit init(TlCall *call) {
         if (flow->selected)
             g_ptr_array_add(tables, flow->at[TL_SOURCE]);
     }
-    hide_secrets(&request);
     draft = tl_request_draft(&request, draft.name);
     draft.tables = tables;
     g_autoptr(GString) text = tl_draft_write(&draft);

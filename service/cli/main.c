@@ -43,7 +43,20 @@ static TlExit refuse_command(const char *name) {
     return TL_EXIT_USAGE;
 }
 
-int main(int argc, char **argv) {
+/* Any setting or URL may hold a password, so the process list keeps only what comes before. Returns
+ * the arguments as they were. */
+static GStrv take_arguments(char **argv) {
+    GStrv arguments = g_strdupv(argv);
+    for (char **argument = argv; *argument; argument++) {
+        char *mark = argument > argv ? strpbrk(*argument, "=:") : NULL;
+        if (mark)
+            memset(mark + 1, '\0', strlen(mark + 1));
+    }
+    return arguments;
+}
+
+int main(int argc, char **listed) {
+    g_auto(GStrv) argv = take_arguments(listed);
     g_set_print_handler(print_as_is);
     if (argc < 2) {
         print_usage(stderr);

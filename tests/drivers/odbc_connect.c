@@ -60,11 +60,14 @@ TEST(odbc_settings, print_without_secrets) {
         {"DSN=a;Pwd={x;}}y};UID=b", "DSN=a;Pwd=${P};UID=b"},
         {"DSN=a;pqopt={password='x y' sslmode=require}",
          "DSN=a;pqopt={password=${P} sslmode=require}"},
-        {"DSN=a;PWD=head;tail", "DSN=a;PWD=${P};"},
-        {"DSN=a;PWD={head;tail", "DSN=a;PWD=${P}"},
+        {"${PLACE}", "${PLACE}"},
+        {"${PLACE}; ${MORE};PWD=x;${LAST}", "${PLACE}; ${MORE};PWD=${P};${LAST}"},
+        {"DSN=${a};PWD={${b}};UID=c", "DSN=${a};PWD={${b}};UID=c"},
+        {"DSN=a;PWD=head;tail", NULL},
+        {"DSN=a;PWD={head;tail", NULL},
     };
     for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *text = tl_connection_without_secrets(cases[i][0], "P");
+        g_autofree char *text = tl_connection_without_secrets(cases[i][0], "P", NULL);
         CHECK_STR(text, cases[i][1]);
     }
 }
