@@ -222,7 +222,8 @@ TlExit tl_call_finish(TlCall *call, json_t *report, TlRenderer render, const GEr
             report ? json_incref(report) : json_pack("{ss}", "status", "failed");
         tl_report_set_error(whole, error);
         g_autofree char *text = json_dumps(whole, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-        g_string_printf(out, "%s\n", text);
+        tl_text_append_visible(out, text);
+        g_string_append_c(out, '\n');
     } else if (report && !call->quiet) {
         render(report, out);
     } else if (error && error->code == TL_ERROR_DRIFT) {

@@ -1,13 +1,20 @@
 #include "service/mapping/draft.h"
 
+#include "service/mapping/visible.h"
+
 void tl_draft_add_attribute(GString *out, const char *name, const char *value) {
     if (!value)
         return;
     g_autofree char *markup = g_markup_escape_text(value, -1);
-    g_autoptr(GString) escaped = g_string_new(markup);
-    g_string_replace(escaped, "\n", "&#10;", 0);
-    g_string_replace(escaped, "\t", "&#9;", 0);
-    g_string_append_printf(out, " %s=\"%s\"", name, escaped->str);
+    g_string_append_printf(out, " %s=\"", name);
+    for (const char *c = markup; *c; c = g_utf8_next_char(c)) {
+        gunichar character = g_utf8_get_char(c);
+        if (tl_character_is_hidden(character))
+            g_string_append_printf(out, "&#%u;", character);
+        else
+            g_string_append_unichar(out, character);
+    }
+    g_string_append_c(out, '"');
 }
 
 char *tl_draft_name(const char *text) {
@@ -15,7 +22,8 @@ char *tl_draft_name(const char *text) {
         return NULL;
     GString *name = g_string_new(text);
     g_string_replace(name, "${", "$${", 0);
-    if (strpbrk(name->str, ".,\"`[\t\n") || *name->str == ' ' || g_str_has_suffix(name->str, " ")) {
+    if (strpbrk(name->str, ".,\"`[\t\n\r") || *name->str == ' ' ||
+        g_str_has_suffix(name->str, " ")) {
         g_string_replace(name, "]", "]]", 0);
         g_string_append_c(g_string_prepend_c(name, '['), ']');
     }
@@ -27,10 +35,21 @@ void tl_draft_add_name(GString *out, const char *attribute, const char *text) {
     tl_draft_add_attribute(out, attribute, name);
 }
 
+/* A name that XML cannot hold is reached by a glob, with ? for each such character. */
 static void add_table(GString *out, const TlTable *table) {
-    g_string_append(out, "  <table");
-    tl_draft_add_name(out, "name", table->name);
-    tl_draft_add_attribute(out, "strategy", tl_table_primary_key(table) ? "sync" : NULL);
+    g_autoptr(GString) glob = g_string_new(NULL);
+    for (const char *c = table->name; *c; c = g_utf8_next_char(c)) {
+        gunichar character = g_utf8_get_char(c);
+        g_string_append_unichar(glob, tl_character_fits_xml(character) ? character : '?');
+    }
+    if (g_str_equal(glob->str, table->name)) {
+        g_string_append(out, "  <table");
+        tl_draft_add_name(out, "name", table->name);
+        tl_draft_add_attribute(out, "strategy", tl_table_primary_key(table) ? "sync" : NULL);
+    } else {
+        g_string_append(out, "  <tables");
+        tl_draft_add_name(out, "match", g_strdelimit(glob->str, "*", '?'));
+    }
     g_string_append(out, "/>\n");
 }
 

@@ -1,6 +1,7 @@
 #include "service/mapping/lockfile.h"
 
 #include "service/mapping/grammar.h"
+#include "service/mapping/visible.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -10,7 +11,7 @@
 #define REQUIRED TL_GRAMMAR_REQUIRED
 #define REPEATS TL_GRAMMAR_REPEATS
 
-enum { VERSION_WRITTEN = 1, LOCK_FILE_LIMIT = 256 << 20 };
+enum { VERSION_WRITTEN = 1, LOCK_FILE_LIMIT = 1 << 30 };
 
 static const TlGrammarAttribute named[] = {{"name", REQUIRED, NULL}, {0}};
 
@@ -154,8 +155,7 @@ static void add_attribute(GString *text, const char *name, const char *value) {
     g_autoptr(GString) visible = g_string_new(NULL);
     for (const char *c = value; *c;) {
         gunichar character = g_utf8_get_char_validated(c, -1);
-        if (*c != '%' && g_unichar_validate(character) && !g_unichar_iscntrl(character) &&
-            character != 0xFFFE && character != 0xFFFF) {
+        if (*c != '%' && g_unichar_validate(character) && !tl_character_is_hidden(character)) {
             g_string_append_unichar(visible, character);
             c = g_utf8_next_char(c);
         } else {
@@ -222,6 +222,11 @@ static char *lock_text(const TlLockFile *lock) {
 
 gboolean tl_lockfile_write(const TlLockFile *lock, const char *path, GError **error) {
     g_autofree char *text = lock_text(lock);
+    if (strlen(text) > LOCK_FILE_LIMIT)
+        return tl_fail(
+            error, TL_ERROR_MAPPING,
+            "%s would be larger than the limit of %d MiB; divide the tables among several mappings",
+            path, LOCK_FILE_LIMIT >> 20);
     g_autoptr(GError) failure = NULL;
     return g_file_set_contents_full(path, text, -1,
                                     G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,

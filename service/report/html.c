@@ -40,7 +40,7 @@ void tl_html(GString *out, const char *format, ...) {
     va_start(arguments, format);
     g_autofree char *markup = g_markup_vprintf_escaped(format, arguments);
     va_end(arguments);
-    g_string_append(out, markup);
+    tl_text_append_visible(out, markup);
 }
 
 void tl_html_begin(GString *out, const char *title) {

@@ -1,5 +1,7 @@
 #include "service/report/table.h"
 
+#include "service/mapping/visible.h"
+
 struct TlTextTable {
     const char *const *headings;
     guint columns;
@@ -13,8 +15,8 @@ static char *printable(const char *text) {
         gunichar character = g_utf8_get_char(c);
         if (character == '\n' || character == '\t')
             g_string_append_c(shown, ' ');
-        else if (g_unichar_iscntrl(character))
-            g_string_append_printf(shown, "\\x%02x", character);
+        else if (tl_character_is_hidden(character))
+            g_string_append_printf(shown, character > 0xFF ? "\\u%04x" : "\\x%02x", character);
         else
             g_string_append_unichar(shown, character);
     }
@@ -28,6 +30,16 @@ void tl_text_line(GString *out, const char *format, ...) {
     va_end(arguments);
     g_autofree char *shown = printable(line);
     g_string_append_printf(out, "%s\n", shown);
+}
+
+void tl_text_append_visible(GString *out, const char *text) {
+    for (const char *c = text; *c; c = g_utf8_next_char(c)) {
+        gunichar character = g_utf8_get_char(c);
+        if (character != '\n' && tl_character_is_hidden(character))
+            g_string_append_printf(out, "\\u%04x", character);
+        else
+            g_string_append_unichar(out, character);
+    }
 }
 
 char *tl_text_grouped(const char *number) {

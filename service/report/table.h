@@ -19,6 +19,9 @@ void tl_text_table_render(const TlTextTable *table, GString *out, const char *in
 /* Appends a line, with any control character in it shown as an escape. */
 void tl_text_line(GString *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* Appends JSON or markup, which is UTF-8, with such characters in JSON's escapes. Lines stay. */
+void tl_text_append_visible(GString *out, const char *text);
+
 /* 1,234,567 */
 char *tl_text_count(gint64 count);
 char *tl_text_grouped(const char *number);

@@ -1,0 +1,17 @@
+/* Characters that act on a terminal or a reader's eye, where others are merely seen. */
+#pragma once
+
+#include <glib.h>
+
+/* U+FFFE and U+FFFF are no characters to XML, even as references; nor are most controls. */
+static inline gboolean tl_character_fits_xml(gunichar character) {
+    return character < ' ' ? character == '\t' || character == '\n' || character == '\r'
+                           : character != 0xFFFE && character != 0xFFFF;
+}
+
+/* Those, and controls, line separators and changes of direction. */
+static inline gboolean tl_character_is_hidden(gunichar character) {
+    return g_unichar_iscntrl(character) || !tl_character_fits_xml(character) ||
+           (character >= 0x2028 && character <= 0x202E) ||
+           (character >= 0x2066 && character <= 0x2069);
+}
