@@ -1,5 +1,7 @@
 #include "drivers/odbc/statement.h"
 
+#define LONGEST_VALUE                                                                              \
+    ((gsize)2 << 30) /* a cell counts its bytes in 32 bits, and recoding adds some */
 #define CANCEL_PAUSE_MICROSECONDS 50000
 #define LEAST_PIECE_BYTES 256
 
@@ -201,7 +203,12 @@ gboolean tl_odbc_get(TlOdbcSession *session, SQLHSTMT statement, guint column, S
             return TRUE;
         }
         have += piece;
-        piece = left == SQL_NO_TOTAL ? have : (gsize)left - piece;
+        if (have >= LONGEST_VALUE ||
+            (left != SQL_NO_TOTAL && (gsize)left - piece > LONGEST_VALUE - have))
+            return tl_fail(error, TL_ERROR_FATAL,
+                           "a value is longer than the limit of 2 GiB; skip its column, or leave "
+                           "its row out with where");
+        piece = left == SQL_NO_TOTAL ? MIN(have, LONGEST_VALUE - have) : (gsize)left - piece;
     }
 }
 

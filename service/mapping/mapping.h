@@ -6,6 +6,9 @@
 
 #include "service/mapping/cron.h"
 
+/* Above what the largest schemas have, and what PostgreSQL, MariaDB and SQLite let a table have. */
+enum { TL_MOST_TABLES = 100000, TL_MOST_COLUMNS = 4096 };
+
 typedef enum { TL_SOURCE, TL_STAGING, TL_TARGET, TL_SIDES } TlSide;
 typedef enum { TL_PROFILE_DEVELOPMENT, TL_PROFILE_TEST, TL_PROFILE_PRODUCTION } TlProfile;
 typedef enum { TL_NAMES_KEEP, TL_NAMES_LOWER, TL_NAMES_UPPER } TlNames;

@@ -222,7 +222,7 @@ static gboolean look_up(const Expansion *expansion, const Stretch *stretch, cons
 }
 
 static gboolean expand_reference(const Expansion *expansion, const Stretch *stretch,
-                                 const char *place, GString *out) {
+                                 const char *place, TlSqlPlace *settled, GString *out) {
     gsize length = reference_length(place);
     if (!length)
         return fail(expansion, place,
@@ -236,7 +236,7 @@ static gboolean expand_reference(const Expansion *expansion, const Stretch *stre
     TlExpandMode mode = expansion->template->mode;
     if (mode != TL_EXPAND_SQL && mode != TL_EXPAND_BACKSLASHED_SQL)
         g_string_append(out, value->str);
-    else if (!tl_sqltext_append(out, value->str, mode == TL_EXPAND_BACKSLASHED_SQL))
+    else if (!tl_sqltext_append(out, settled, value->str, mode == TL_EXPAND_BACKSLASHED_SQL))
         return fail(expansion, place,
                     "the value of ${%s} holds a quote, a backslash or a $, which cannot be escaped "
                     "in a $$ or q'' string; use it in an ordinary string",
@@ -245,12 +245,13 @@ static gboolean expand_reference(const Expansion *expansion, const Stretch *stre
 }
 
 static gboolean expand_stretch(const Expansion *expansion, const Stretch *stretch, GString *out) {
+    TlSqlPlace settled = {0};
     for (const char *c = stretch->start; c < stretch->end;) {
         if (strncmp(c, "$${", 3) == 0) {
             g_string_append(out, "${");
             c += 3;
         } else if (strncmp(c, "${", 2) == 0) {
-            if (!expand_reference(expansion, stretch, c, out))
+            if (!expand_reference(expansion, stretch, c, &settled, out))
                 return FALSE;
             c += reference_length(c);
         } else {

@@ -137,10 +137,18 @@ static void append_without(GString *sql, const char *value, const char *unwanted
     g_string_append(sql, g_strdelimit(copy, unwanted, ' '));
 }
 
-gboolean tl_sqltext_append(GString *sql, const char *value, gboolean backslashed) {
-    Lexer lexer = {.end = sql->str, .backslashed = backslashed};
+gboolean tl_sqltext_append(GString *sql, TlSqlPlace *settled, const char *value,
+                           gboolean backslashed) {
+    Lexer lexer = {.end = sql->str + settled->offset,
+                   .backslashed = backslashed,
+                   .after_array = settled->after_array,
+                   .subscripts = settled->subscripts};
+    /* No token looks past a blank or a comma, so nothing that is appended changes what is before
+     * one. */
     while (next_token(&lexer))
-        continue;
+        if (g_ascii_isspace(*lexer.start) || *lexer.start == ',')
+            *settled =
+                (TlSqlPlace){(gsize)(lexer.end - sql->str), lexer.after_array, lexer.subscripts};
     switch (lexer.open ? lexer.kind : TOKEN_CODE) {
     case TOKEN_QUOTED:
         append_quoted(sql, value, &lexer);

@@ -99,10 +99,23 @@ static gboolean overrides(const TlTableRule *rule, const TlColumnRule *inherited
     return FALSE;
 }
 
+/* The children of that name; none if there are too many. */
+static GPtrArray *children_within(TlValues *values, const TlXmlNode *node, const char *name,
+                                  guint most) {
+    GPtrArray *children = tl_xml_children(node, name);
+    if (children->len > most) {
+        tl_values_fail(values, ((TlXmlNode *)children->pdata[most])->line,
+                       "<%s> has more than the limit of %u <%s> elements; divide it", node->name,
+                       most, name);
+        g_ptr_array_set_size(children, 0);
+    }
+    return children;
+}
+
 static void read_columns(TlValues *values, const Lineage *lineage, TlTableRule *rule) {
     rule->columns = g_ptr_array_new_with_free_func(column_free);
     g_autoptr(GHashTable) seen = tl_values_seen_new();
-    g_autoptr(GPtrArray) own = tl_xml_children(lineage->own, "column");
+    g_autoptr(GPtrArray) own = children_within(values, lineage->own, "column", TL_MOST_COLUMNS);
     for (guint i = 0; i < own->len; i++) {
         TlColumnRule *column = read_column(values, own->pdata[i]);
         g_ptr_array_add(rule->columns, column);
@@ -114,7 +127,8 @@ static void read_columns(TlValues *values, const Lineage *lineage, TlTableRule *
     }
     rule->own_columns = rule->name.name ? rule->columns->len : 0;
 
-    g_autoptr(GPtrArray) inherited = tl_xml_children(lineage->glob, "column");
+    g_autoptr(GPtrArray) inherited =
+        children_within(values, lineage->glob, "column", TL_MOST_COLUMNS);
     for (guint i = 0; i < inherited->len; i++) {
         TlColumnRule *column = read_column(values, inherited->pdata[i]);
         if (overrides(rule, column))
@@ -278,7 +292,7 @@ static void check_unshared(TlValues *values, const TlMapping *mapping, const TlT
 
 void tl_tables_read(TlValues *values, const TlXmlNode *root, TlMapping *mapping) {
     g_autoptr(GPtrArray) globs = tl_xml_children(root, "tables");
-    g_autoptr(GPtrArray) tables = tl_xml_children(root, "table");
+    g_autoptr(GPtrArray) tables = children_within(values, root, "table", TL_MOST_TABLES);
     g_autoptr(GHashTable) seen = tl_values_seen_new();
     mapping->globs = g_ptr_array_new_with_free_func(table_free);
     mapping->tables = g_ptr_array_new_with_free_func(table_free);

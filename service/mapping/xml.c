@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <libxml/parserInternals.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #define SCHEMA_INSTANCE "http://www.w3.org/2001/XMLSchema-instance"
 #define BARE_LESS_THAN                                                                             \
@@ -55,15 +56,18 @@ GString *tl_file_read(const char *path, gsize limit, GError **error) {
     g_autoptr(GString) bytes = g_string_new(NULL);
     FILE *file = fopen(path, "rbe");
     int failure = file ? 0 : errno;
-    while (file && !failure && !feof(file) && bytes->len <= limit) {
+    struct stat status;
+    gboolean too_large = file && fstat(fileno(file), &status) == 0 && (gsize)status.st_size > limit;
+    while (file && !failure && !too_large && !feof(file)) {
         char block[BUFSIZ];
         gsize length = fread(block, 1, sizeof block, file);
         failure = ferror(file) ? errno : 0;
         g_string_append_len(bytes, block, (gssize)length);
+        too_large = bytes->len > limit;
     }
     if (file)
         (void)fclose(file);
-    if (!failure && bytes->len <= limit)
+    if (!failure && !too_large)
         return g_steal_pointer(&bytes);
 
     g_autofree char *shown = g_filename_display_name(path);

@@ -285,6 +285,11 @@ gboolean tl_planner_find_flows(TlPlanner *planner, GError **error) {
     if (!plan->flows->len)
         return tl_fail(error, TL_ERROR_MAPPING, "%s: no table is left to load",
                        plan->mapping->path);
+    if (plan->flows->len > TL_MOST_TABLES)
+        return tl_fail(
+            error, TL_ERROR_MAPPING,
+            "%s: %u tables are more than the limit of %d; divide them among several mappings",
+            plan->mapping->path, plan->flows->len, TL_MOST_TABLES);
     if ((catalog && !tl_catalog_detail(catalog, error)) ||
         !tl_planner_complete_selection(planner, error))
         return FALSE;
