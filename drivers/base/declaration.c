@@ -18,8 +18,10 @@ TlDeclaration tl_declaration_read(const char *declared) {
             g_strlcpy(declaration.word, text, sizeof declaration.word);
         } else if (declaration.count < G_N_ELEMENTS(declaration.numbers)) {
             gint64 number = (gint64)MIN(g_ascii_strtoull(text, NULL, 10), G_MAXINT32);
-            declaration.numbers[declaration.count++] =
-                tl_token_is(tokens, i - 1, "-") ? -number : number;
+            /* SQLite takes any numbers. Only a scale can be negative, and none is large. */
+            if (declaration.count || *declaration.word == '*')
+                number = MIN(number, G_MAXINT16) * (tl_token_is(tokens, i - 1, "-") ? -1 : 1);
+            declaration.numbers[declaration.count++] = number;
         }
     }
     return declaration;
