@@ -69,7 +69,7 @@ static const TlGeneric *shared(TlSession *session, TlGeneric *learnt, const char
                                GError **error) {
     static GMutex mutex;
     static GHashTable *known;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
     const TlDialect *dialect = &learnt->dialect;
     g_autofree char *key =
         g_strdup_printf("%s\n%c %d %d %d %d %d %d", engine, dialect->quote_open,

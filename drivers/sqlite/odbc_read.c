@@ -150,7 +150,7 @@ static char *select_rows(const TlDialect *dialect, const TlSelect *select) {
 TlOdbcScan *tl_sqlite_odbc_scan(TlSession *session, const TlSelect *select,
                                 GError **error G_GNUC_UNUSED) {
     Scan *scan = g_new(Scan, 1);
-    *scan = (Scan){.common = {advance, take, scan_free, 0, FALSE},
+    *scan = (Scan){.common = {.advance = advance, .take = take, .free = scan_free},
                    .select = *select,
                    .sql = select_rows(session->dialect, select)};
     return &scan->common;
