@@ -71,16 +71,18 @@ mapping never '<schedule after="bad"/> <table name="a"/>'
 mapping endless '<schedule timeout="2s" retry-delay="1s"/> <table name="n"><query>SELECT id FROM a WHERE id IN
   (WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n WHERE i = 0)</query></table>'
 mapping nightly '<schedule cron="0 2 * * *" zone="+05:30"/> <table name="a"/>'
+mapping orphan '<schedule cron="@yearly" retries="9" retry-delay="1s"/>
+  <table name="a" strategy="append"><after>SELECT pg_sleep(5)</after></table>'
 mapping misspelt '<tabel name="a"/>'
 
 { airflow db migrate && airflow dags reserialize; } >>airflow.log 2>&1
-expect 'the DAGs' 'transload transload-broken transload.nightly' metadata 'SELECT dag_id FROM dag ORDER BY 1'
+expect 'the DAGs' 'transload transload-broken transload.nightly transload.orphan' metadata 'SELECT dag_id FROM dag ORDER BY 1'
 in_background airflow api-server --host 127.0.0.1 --port "$port" --workers 1 --apps execution
 expect 'Airflow has started' 1 grep -c 'Application startup complete' airflow.log
 in_background airflow scheduler --skip-serve-logs
 
 target 'BEGIN; LOCK locked.b IN SHARE MODE; SELECT pg_sleep(900)' >/dev/null 2>&1 &
-{ airflow dags unpause -y --treat-dag-id-as-regex transload && airflow dags trigger transload; } >>airflow.log 2>&1
+{ airflow dags unpause -y --treat-dag-id-as-regex '^transload(.nightly)?$' && airflow dags trigger transload; } >>airflow.log 2>&1
 expect 'a locked table fails the first attempt' failed target 'SELECT status FROM locked.tl_batch WHERE batch_id = 1'
 expect 'what comes after it waits' '|0' task next_20_one
 target "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep'" >/dev/null
@@ -99,4 +101,10 @@ expect 'it keeps to its zone' 20:30:00 metadata "SELECT DISTINCT time(run_after)
 airflow tasks clear -y -t next_20_one transload >>airflow.log 2>&1
 expect 'a cleared task succeeds again' 'success|2' task next_20_one
 expect 'it loads nothing again' 1 target 'SELECT count(*) FROM "next one".tl_batch'
+
+airflow dags unpause transload.orphan >>airflow.log 2>&1
+expect 'a load is under way' 1 target "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+kill -KILL "$(metadata "SELECT pid FROM task_instance WHERE task_id = 'orphan'")"
+expect 'a task whose worker died is retried' success metadata "SELECT state FROM task_instance WHERE task_id = 'orphan' AND try_number > 1"
+expect 'its rows are there once' '1 2' target 'SELECT id FROM orphan.a ORDER BY 1'
 echo "The DAG works on Airflow $(airflow version 2>/dev/null | tail -n 1)."

@@ -32,12 +32,14 @@ static TlExit jobs(TlCall *call) {
                                  "The <environment> of each mapping that has environments", "NAME"},
                                 G_OPTION_ENTRY_NULL};
     g_autoptr(GError) error = NULL;
-    if (tl_call_parse(call, 0, own, &error) && (!call->arguments || call->arguments[1]))
+    if (!tl_call_parse(call, 0, own, &error))
+        return tl_call_finish(call, NULL, NULL, error);
+    g_autoptr(GPtrArray) roster = NULL;
+    if (call->arguments && !call->arguments[1])
+        roster = tl_roster_read(call->arguments[0], call->environment, TL_NEED_SCHEDULE, &error);
+    else
         tl_fail(&error, TL_ERROR_MAPPING,
                 "jobs takes one folder of mappings; see transload jobs --help");
-    g_autoptr(GPtrArray) roster =
-        error ? NULL
-              : tl_roster_read(call->arguments[0], call->environment, TL_NEED_SCHEDULE, &error);
     if (!roster)
         return tl_call_finish(call, NULL, NULL, error);
 
