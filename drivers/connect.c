@@ -7,6 +7,7 @@
 #include "drivers/odbc/traits.h"
 #include "drivers/oracle/oracle.h"
 #include "drivers/postgresql/postgresql.h"
+#include "drivers/presence.h"
 #include "drivers/sqlite/sqlite.h"
 #include "drivers/sqlserver/sqlserver.h"
 
@@ -85,5 +86,7 @@ TlSession *tl_connect(const TlAddress *address, TlAccess access, GCancellable *c
         return NULL;
     gboolean ready = dialect->set_up ? dialect->set_up(session, error)
                                      : tl_generic_learn(session, settings, address, error);
-    return ready ? g_steal_pointer(&session) : NULL;
+    return ready && tl_presence_introduce(session, address, tl_connect, error)
+               ? g_steal_pointer(&session)
+               : NULL;
 }

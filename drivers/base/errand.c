@@ -17,12 +17,14 @@ static gpointer run(gpointer data) {
 }
 
 gboolean tl_errand_run(void (*work)(gpointer data), gpointer data, GDestroyNotify discard,
-                       GCancellable *cancel, guint seconds) {
+                       GCancellable *cancel, guint milliseconds) {
     g_autoptr(GAsyncQueue) done = g_async_queue_new_full(discard);
     Errand *errand = g_new(Errand, 1);
     *errand = (Errand){work, data, g_async_queue_ref(done)};
     GThread *thread = g_thread_new("errand", run, errand);
-    gint64 deadline = g_get_monotonic_time() + seconds * G_TIME_SPAN_SECOND;
+    gint64 deadline = !milliseconds
+                          ? G_MAXINT64
+                          : g_get_monotonic_time() + milliseconds * G_TIME_SPAN_MILLISECOND;
     while (!g_cancellable_is_cancelled(cancel) && g_get_monotonic_time() < deadline) {
         if (g_async_queue_timeout_pop(done, CANCEL_POLL_MICROSECONDS)) {
             g_thread_join(thread);

@@ -3,9 +3,11 @@
 
 #include <gio/gio.h>
 
-#define TL_ERRAND_NO_LIMIT G_MAXUINT
+/* For a request to stop a statement, which takes a connection of its own. */
+#define TL_ERRAND_INTERRUPT_LIMIT 3000
 
-/* Runs `work` on `data`, and waits until it ends, `cancel` (or NULL) fires or `seconds` pass. TRUE
- * means that it ended and that `data` is the caller's again; else `discard` gets it in the end. */
+/* Runs `work` on `data`, and waits until it ends, `cancel` (or NULL) fires or `milliseconds` pass,
+ * unless that is 0. TRUE means that it ended and that `data` is the caller's again; else `discard`
+ * gets it in the end. */
 gboolean tl_errand_run(void (*work)(gpointer data), gpointer data, GDestroyNotify discard,
-                       GCancellable *cancel, guint seconds);
+                       GCancellable *cancel, guint milliseconds);

@@ -2,6 +2,8 @@
  * session.c keeps the transaction state and checks the cancel token before each call. */
 #pragma once
 
+#include "drivers/base/watch.h"
+
 #include <transload/dialect.h>
 
 struct TlReader {
@@ -39,6 +41,9 @@ struct TlLane {
 /* Fills in the common part of a session that a lane has just allocated, zeroed. */
 void tl_session_init(TlSession *session, const TlLane *lane, const TlDialect *dialect,
                      const TlAddress *address, TlAccess access, GCancellable *cancel);
+
+/* The lane's `describe`. */
+TlTable *tl_session_describe(TlSession *session, const char *query, GError **error);
 
 /* Sets `error` from a driver's report, in the class that the dialect gives it, or as cancelled
  * when the token is. Returns FALSE. */

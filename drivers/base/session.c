@@ -1,5 +1,5 @@
-/* The rules that hold on every lane: cancellation, and a transaction that cannot commit once any
- * call in it has failed. */
+/* The rules that hold on every lane: cancellation, the watch, and a transaction that cannot commit
+ * once any call in it has failed. */
 #include "drivers/base/lane.h"
 
 void tl_session_init(TlSession *session, const TlLane *lane, const TlDialect *dialect,
@@ -15,7 +15,9 @@ void tl_session_close(TlSession *session) {
     if (!session)
         return;
     TlSession common = *session;
+    tl_watch_enter(common.watch);
     session->lane->close(session);
+    tl_watch_free(common.watch);
     if (common.dialect_state)
         common.free_dialect_state(common.dialect_state);
     g_clear_object(&common.cancel);
@@ -35,8 +37,9 @@ void tl_session_versions(TlSession *session, char **engine, char **client) {
 }
 
 static gboolean may_call(TlSession *session, GError **error) {
-    return !g_cancellable_is_cancelled(session->cancel) ||
-           tl_fail(error, TL_ERROR_CANCELLED, "cancelled");
+    if (g_cancellable_is_cancelled(session->cancel))
+        return tl_fail(error, TL_ERROR_CANCELLED, "cancelled");
+    return tl_watch_has_hope(session->watch, error);
 }
 
 gboolean tl_session_fail(TlSession *session, const char *sqlstate, gint native_code,
@@ -52,18 +55,35 @@ static gboolean noted(TlSession *session, gboolean succeeded) {
     return succeeded;
 }
 
+/* These two bracket each call of the lane, whatever the first returns. */
+static gboolean enter(TlSession *session, GError **error) {
+    tl_watch_enter(session->watch);
+    return may_call(session, error);
+}
+
+static gboolean leave(TlSession *session, gboolean succeeded) {
+    tl_watch_leave(session->watch);
+    return noted(session, succeeded);
+}
+
+TlTable *tl_session_describe(TlSession *session, const char *query, GError **error) {
+    TlTable *table = enter(session, error) ? session->lane->describe(session, query, error) : NULL;
+    leave(session, table != NULL);
+    return table;
+}
+
 gboolean tl_session_execute(TlSession *session, const char *sql, gint64 *affected, GError **error) {
     gint64 unwanted = 0;
     g_debug("%s", sql);
-    return noted(session,
-                 may_call(session, error) &&
+    return leave(session,
+                 enter(session, error) &&
                      session->lane->execute(session, sql, affected ? affected : &unwanted, error));
 }
 
 TlRows *tl_session_query(TlSession *session, const char *sql, GError **error) {
     g_debug("%s", sql);
-    TlRows *rows = may_call(session, error) ? session->lane->query(session, sql, error) : NULL;
-    noted(session, rows != NULL);
+    TlRows *rows = enter(session, error) ? session->lane->query(session, sql, error) : NULL;
+    leave(session, rows != NULL);
     return rows;
 }
 
@@ -99,9 +119,8 @@ gboolean tl_session_rollback(TlSession *session) {
 
 TlReader *tl_session_read(TlSession *session, const TlSelect *select, GError **error) {
     g_assert(session->in_transaction);
-    TlReader *reader =
-        may_call(session, error) ? session->lane->read(session, select, error) : NULL;
-    noted(session, reader != NULL);
+    TlReader *reader = enter(session, error) ? session->lane->read(session, select, error) : NULL;
+    leave(session, reader != NULL);
     return reader;
 }
 
@@ -109,7 +128,7 @@ gboolean tl_reader_next(TlReader *reader, TlBatch *batch, GError **error) {
     TlSession *session = reader->session;
     g_assert(!reader->ended);
     tl_batch_clear(batch);
-    if (!noted(session, may_call(session, error) && session->lane->next(reader, batch, error)))
+    if (!leave(session, enter(session, error) && session->lane->next(reader, batch, error)))
         return FALSE;
     reader->ended = batch->last;
     return TRUE;
@@ -118,33 +137,38 @@ gboolean tl_reader_next(TlReader *reader, TlBatch *batch, GError **error) {
 void tl_reader_free(TlReader *reader) {
     if (!reader)
         return;
-    noted(reader->session, reader->ended);
-    reader->session->lane->free_reader(reader);
+    TlSession *session = reader->session;
+    gboolean ended = reader->ended;
+    tl_watch_enter(session->watch);
+    session->lane->free_reader(reader);
+    leave(session, ended);
 }
 
 TlWriter *tl_session_write(TlSession *session, const TlInsert *insert, GError **error) {
     g_assert(session->in_transaction);
-    TlWriter *writer =
-        may_call(session, error) ? session->lane->write(session, insert, error) : NULL;
-    noted(session, writer != NULL);
+    TlWriter *writer = enter(session, error) ? session->lane->write(session, insert, error) : NULL;
+    leave(session, writer != NULL);
     return writer;
 }
 
 gboolean tl_writer_put(TlWriter *writer, const TlBatch *batch, GError **error) {
     TlSession *session = writer->session;
-    return noted(session, may_call(session, error) &&
+    return leave(session, enter(session, error) &&
                               (batch->rows == 0 || session->lane->put(writer, batch, error)));
 }
 
 gboolean tl_writer_finish(TlWriter *writer, GError **error) {
     TlSession *session = writer->session;
-    writer->ended = may_call(session, error) && session->lane->finish(writer, error);
-    return noted(session, writer->ended);
+    writer->ended = enter(session, error) && session->lane->finish(writer, error);
+    return leave(session, writer->ended);
 }
 
 void tl_writer_free(TlWriter *writer) {
     if (!writer)
         return;
-    noted(writer->session, writer->ended);
-    writer->session->lane->free_writer(writer);
+    TlSession *session = writer->session;
+    gboolean ended = writer->ended;
+    tl_watch_enter(session->watch);
+    session->lane->free_writer(writer);
+    leave(session, ended);
 }

@@ -221,7 +221,7 @@ static gboolean refine_texts(TlSession *session, const char *query, TlTable *tab
 }
 
 TlTable *tl_mariadb_describe(TlSession *session, const char *query, GError **error) {
-    g_autoptr(TlTable) table = session->lane->describe(session, query, error);
+    g_autoptr(TlTable) table = tl_session_describe(session, query, error);
     if (table && !table->columns->len) {
         tl_fail(error, TL_ERROR_FATAL, "the query returns no columns; write a SELECT");
         return NULL;

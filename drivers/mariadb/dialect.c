@@ -78,6 +78,7 @@ const TlDialect tl_mariadb_dialect = {
     .parse_type = tl_mariadb_parse_type,
     .choose_types = tl_mariadb_choose_types,
     .set_up = tl_mariadb_set_up,
+    .presence = &tl_mariadb_presence,
     .begin = tl_mariadb_begin,
     .commit = tl_mariadb_commit,
     .rollback = tl_mariadb_rollback,

@@ -3,8 +3,6 @@
 #include "drivers/mariadb/libmariadb.h"
 #include "drivers/odbc/lane.h"
 
-#define KILL_SECONDS 3
-
 typedef enum { TEXT, SECONDS, SWITCH } Form;
 
 /* The driver's keys that are options of the library. It uses TLS once it has a key, a certificate,
@@ -139,15 +137,15 @@ void tl_libmariadb_kill(const TlLibmariadbSession *session, const char *what) {
     Login *login =
         login_new(session->settings, tl_sql_format(session->common.dialect, "KILL %s %L", what,
                                                    (gint64)mysql_thread_id(session->connection)));
-    if (tl_errand_run(log_in, login, login_free, NULL, KILL_SECONDS))
+    if (tl_errand_run(log_in, login, login_free, NULL, TL_ERRAND_INTERRUPT_LIMIT))
         login_free(login);
 }
 
 static MYSQL *open_connection(const TlDialect *dialect, GHashTable *settings, const char *place,
-                              GCancellable *cancel, GError **error) {
+                              guint seconds, GCancellable *cancel, GError **error) {
     Login *login = login_new(settings, NULL);
-    if (!tl_errand_run(log_in, login, login_free, cancel, TL_ERRAND_NO_LIMIT)) {
-        tl_fail(error, TL_ERROR_CANCELLED, "cancelled");
+    if (!tl_errand_run(log_in, login, login_free, cancel, seconds * 1000)) {
+        tl_odbc_fail_to_wait(place, cancel, error);
         return NULL;
     }
     MYSQL *connection = NULL;
@@ -190,7 +188,9 @@ TlSession *tl_libmariadb_connect(const TlDialect *dialect, const TlSettings *set
     *aside = hindrance_in(settings);
     g_autoptr(GHashTable) copy = copy_settings(settings);
     g_autofree char *place = tl_mariadb_place(settings);
-    MYSQL *connection = *aside ? NULL : open_connection(dialect, copy, place, cancel, error);
+    MYSQL *connection =
+        *aside ? NULL
+               : open_connection(dialect, copy, place, address->network_timeout, cancel, error);
     if (!connection)
         return NULL;
     TlLibmariadbSession *session =

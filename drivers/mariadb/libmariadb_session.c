@@ -191,6 +191,7 @@ TlLibmariadbSession *tl_libmariadb_session_new(MYSQL *connection, GHashTable *se
     session->connection = connection;
     session->settings = g_hash_table_ref(settings);
     session->socket = fcntl(mysql_get_socket(connection), F_DUPFD_CLOEXEC, 0);
+    tl_watch_start(&session->common, session->socket, address);
     session->cancel_handler =
         g_cancellable_connect(session->common.cancel, G_CALLBACK(hang_up), session, NULL);
     return session;

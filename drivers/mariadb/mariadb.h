@@ -29,6 +29,7 @@ gint64 tl_mariadb_key_prefix(const TlTable *table, const GPtrArray *columns, con
 gboolean tl_mariadb_create_scratch(TlSession *session, TlTable *table, GError **error);
 
 /* session.c */
+extern const TlPresence tl_mariadb_presence;
 gboolean tl_mariadb_set_up(TlSession *session, GError **error);
 gboolean tl_mariadb_begin(TlSession *session, TlBegin mode, GError **error);
 gboolean tl_mariadb_commit(TlSession *session, GError **error);

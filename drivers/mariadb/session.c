@@ -66,6 +66,16 @@ gboolean tl_mariadb_set_up(TlSession *session, GError **error) {
            identify(session, error);
 }
 
+/* Numbers start over when the server does. */
+const TlPresence tl_mariadb_presence = {
+    .own = "SELECT CONNECTION_ID(), UNIX_TIMESTAMP()",
+    .is_waiting = "SELECT p.command = 'Sleep' OR p.state IN ('Reading from net', 'Writing to net')"
+                  " FROM information_schema.processlist p, information_schema.global_status s"
+                  " WHERE p.id = %L AND s.variable_name = 'UPTIME'"
+                  " AND UNIX_TIMESTAMP() - s.variable_value <= %L",
+    .evict = "KILL CONNECTION %L",
+};
+
 /* In an XA transaction the server refuses whatever would commit: COMMIT, DDL, LOCK TABLES. It is
  * never prepared, so it dies with its connection like any other. */
 gboolean tl_mariadb_begin(TlSession *session, TlBegin mode, GError **error) {

@@ -143,12 +143,23 @@ void tl_odbc_fail_to_connect(const TlOdbcTraits *traits, const char *place,
     tl_fail_foreign(error, class, message);
 }
 
+void tl_odbc_fail_to_wait(const char *place, GCancellable *cancel, GError **error) {
+    if (g_cancellable_is_cancelled(cancel))
+        tl_fail(error, TL_ERROR_CANCELLED, "cancelled");
+    else
+        tl_fail(error, TL_ERROR_TRANSIENT,
+                "cannot connect to %s: the login went silent; check the network and the server, "
+                "or raise network-timeout",
+                place);
+}
+
 static gboolean prepare_cancelling(TlOdbcSession *session, GError **error) {
     if (session->traits->cancel_through_spare)
         return (session->spare = tl_odbc_statement_new(session, error)) != NULL;
     if (!session->traits->interrupt_query)
         return TRUE;
-    g_autoptr(TlRows) rows = odbc_query(&session->common, session->traits->interrupt_query, error);
+    g_autoptr(TlRows) rows =
+        tl_session_query(&session->common, session->traits->interrupt_query, error);
     if (rows)
         session->interrupt = g_strdup(tl_rows_text(rows, 0, 0));
     return rows != NULL;
@@ -167,14 +178,16 @@ TlSession *tl_odbc_connect(const TlDialect *dialect, TlSettings *settings, const
         return NULL;
     tl_odbc_link_prime(traits, settings);
     TlOdbcReport report;
-    SQLHDBC link = tl_odbc_link_open(connection, cancel, &report);
+    int socket = -1;
+    SQLHDBC link =
+        tl_odbc_link_open(connection, cancel, address->network_timeout, &socket, &report);
     if (!link) {
         g_autofree char *route =
             g_strdup_printf("%s with the driver \"%s\"", place, settings->driver);
         if (report.message)
             tl_odbc_fail_to_connect(traits, route, &report, error);
         else
-            tl_fail(error, TL_ERROR_CANCELLED, "cancelled");
+            tl_odbc_fail_to_wait(route, cancel, error);
         g_free(report.message);
         return NULL;
     }
@@ -184,6 +197,7 @@ TlSession *tl_odbc_connect(const TlDialect *dialect, TlSettings *settings, const
     session->link = link;
     session->several_results = tl_odbc_has_function(&session->common, SQL_API_SQLMORERESULTS);
     session->connection = g_steal_pointer(&connection);
+    tl_watch_start(&session->common, socket, address);
     tl_odbc_watch(session);
     if (prepare_cancelling(session, error))
         return &session->common;

@@ -10,3 +10,6 @@ TlSession *tl_odbc_connect(const TlDialect *dialect, TlSettings *settings, const
 /* Sets `error`, with its class and advice, from the words of a driver or of its client library. */
 void tl_odbc_fail_to_connect(const TlOdbcTraits *traits, const char *place,
                              const TlOdbcReport *report, GError **error);
+
+/* The same for a login that was left behind, on a cancellation or at the network time-out. */
+void tl_odbc_fail_to_wait(const char *place, GCancellable *cancel, GError **error);

@@ -1,6 +1,7 @@
 #include "drivers/odbc/link.h"
 
 #include "drivers/base/errand.h"
+#include "drivers/odbc/socket.h"
 
 /* psqlODBC loses the five bytes of "UTF8" at each login. */
 #ifdef __SANITIZE_ADDRESS__
@@ -15,7 +16,9 @@
 /* A login under way on a thread of its own, since no driver lets one be interrupted. */
 typedef struct {
     char *connection;
+    char *statement; /* to run once logged in; or NULL */
     SQLHDBC link;
+    int socket;
     TlOdbcReport report;
 } Attempt;
 
@@ -105,6 +108,7 @@ static void attempt_free(gpointer data) {
     Attempt *attempt = data;
     tl_odbc_link_close(attempt->link);
     g_free(attempt->connection);
+    g_free(attempt->statement);
     g_free(attempt->report.message);
     g_free(attempt);
 }
@@ -112,14 +116,31 @@ static void attempt_free(gpointer data) {
 static void attempt_run(gpointer data) {
     Attempt *attempt = data;
     attempt->link = log_in(attempt->connection, &attempt->report);
+    attempt->socket = tl_odbc_last_socket();
+    SQLHSTMT statement = NULL;
+    if (!attempt->link || !attempt->statement ||
+        !SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_STMT, attempt->link, &statement)))
+        return;
+    SQLExecDirect(statement, (SQLCHAR *)attempt->statement, SQL_NTS);
+    SQLFreeHandle(SQL_HANDLE_STMT, statement);
 }
 
-SQLHDBC tl_odbc_link_open(const char *connection, GCancellable *cancel, TlOdbcReport *report) {
+void tl_odbc_link_interrupt(const char *connection, const char *statement) {
+    Attempt *attempt = g_new0(Attempt, 1);
+    attempt->connection = g_strdup(connection);
+    attempt->statement = g_strdup(statement);
+    if (tl_errand_run(attempt_run, attempt, attempt_free, NULL, TL_ERRAND_INTERRUPT_LIMIT))
+        attempt_free(attempt);
+}
+
+SQLHDBC tl_odbc_link_open(const char *connection, GCancellable *cancel, guint seconds, int *socket,
+                          TlOdbcReport *report) {
     Attempt *attempt = g_new0(Attempt, 1);
     attempt->connection = g_strdup(connection);
     *report = (TlOdbcReport){0};
-    if (!tl_errand_run(attempt_run, attempt, attempt_free, cancel, TL_ERRAND_NO_LIMIT))
+    if (!tl_errand_run(attempt_run, attempt, attempt_free, cancel, seconds * 1000))
         return NULL;
+    *socket = attempt->socket;
     SQLHDBC link = g_steal_pointer(&attempt->link);
     *report = attempt->report;
     attempt->report.message = NULL;

@@ -18,6 +18,12 @@ TlOdbcReport tl_odbc_report(SQLSMALLINT handle_type, SQLHANDLE handle);
 /* Makes the traits' priming attempt, once for each driver library. */
 void tl_odbc_link_prime(const TlOdbcTraits *traits, const TlSettings *settings);
 
-/* Returns NULL with a report, or with a NULL message if `cancel`, which may be NULL, came first. */
-SQLHDBC tl_odbc_link_open(const char *connection, GCancellable *cancel, TlOdbcReport *report);
+/* Returns NULL with a report, or with a NULL message if `cancel` or the end of `seconds` (0: none)
+ * came first. `socket` is -1 where the driver has none. */
+SQLHDBC tl_odbc_link_open(const char *connection, GCancellable *cancel, guint seconds, int *socket,
+                          TlOdbcReport *report);
+
+/* Runs a statement that interrupts another link, on one of its own. Does not wait for long. */
+void tl_odbc_link_interrupt(const char *connection, const char *statement);
+
 void tl_odbc_link_close(SQLHDBC link);

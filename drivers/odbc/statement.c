@@ -6,16 +6,8 @@
 #define LEAST_PIECE_BYTES 256
 
 void tl_odbc_interrupt(const TlOdbcSession *session) {
-    if (!session->interrupt)
-        return;
-    TlOdbcReport report;
-    SQLHDBC link = tl_odbc_link_open(session->connection, NULL, &report);
-    SQLHSTMT statement = NULL;
-    if (link && SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_STMT, link, &statement)))
-        SQLExecDirect(statement, (SQLCHAR *)session->interrupt, SQL_NTS);
-    tl_odbc_statement_free(statement);
-    tl_odbc_link_close(link);
-    g_free(report.message);
+    if (session->interrupt)
+        tl_odbc_link_interrupt(session->connection, session->interrupt);
 }
 
 /* A request that arrives just before the server has the statement is lost, so it is repeated until

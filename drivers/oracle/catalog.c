@@ -251,7 +251,7 @@ TlTable *tl_oracle_describe(TlSession *session, const char *query, GError **erro
         tl_fail(error, TL_ERROR_FATAL, "the query returns no columns; write a SELECT");
         return NULL;
     }
-    TlTable *table = session->lane->describe(session, query, error);
+    TlTable *table = tl_session_describe(session, query, error);
     for (guint i = 0; table && i < table->columns->len; i++) {
         TlColumn *column = table->columns->pdata[i];
         column->type = described_type(column->type.native);

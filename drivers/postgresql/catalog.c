@@ -244,7 +244,7 @@ static TlRows *query_types(TlSession *session, const char *query, guint count, G
 
 /* SQL can tell a query's types, but only the protocol their lengths and scales. */
 TlTable *tl_postgresql_describe(TlSession *session, const char *query, GError **error) {
-    g_autoptr(TlTable) table = session->lane->describe(session, query, error);
+    g_autoptr(TlTable) table = tl_session_describe(session, query, error);
     if (!table || !table->columns->len)
         return g_steal_pointer(&table);
     g_autoptr(TlRows) rows = query_types(session, query, table->columns->len, error);

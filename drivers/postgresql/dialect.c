@@ -107,6 +107,7 @@ const TlDialect tl_postgresql_dialect = {
 
     .transactional_ddl = TRUE,
     .set_up = tl_postgresql_set_up,
+    .presence = &tl_postgresql_presence,
     .begin = tl_postgresql_begin,
     .commit = tl_shape_commit,
     .rollback = tl_shape_rollback,

@@ -108,12 +108,12 @@ static void log_in(gpointer data) {
     login->connection = PQconnectdbParams((const char *const *)keys, values, FALSE);
 }
 
-static PGconn *open_connection(const TlDialect *dialect, GHashTable *parameters,
+static PGconn *open_connection(const TlDialect *dialect, GHashTable *parameters, guint seconds,
                                GCancellable *cancel, GError **error) {
     Login *login = g_new0(Login, 1);
     login->parameters = g_hash_table_ref(parameters);
-    if (!tl_errand_run(log_in, login, login_free, cancel, TL_ERRAND_NO_LIMIT)) {
-        tl_fail(error, TL_ERROR_CANCELLED, "cancelled");
+    if (!tl_errand_run(log_in, login, login_free, cancel, seconds * 1000)) {
+        tl_odbc_fail_to_wait("PostgreSQL", cancel, error);
         return NULL;
     }
     PGconn *connection = NULL;
@@ -153,7 +153,9 @@ TlSession *tl_libpq_connect(const TlDialect *dialect, const TlSettings *settings
     if (ssl_mode)
         g_hash_table_insert(parameters, g_strdup("sslmode"), g_strdup(ssl_mode));
     *aside = take_settings(parameters, settings);
-    PGconn *connection = *aside ? NULL : open_connection(dialect, parameters, cancel, error);
+    PGconn *connection =
+        *aside ? NULL
+               : open_connection(dialect, parameters, address->network_timeout, cancel, error);
     if (!connection)
         return NULL;
     g_autoptr(TlSession) session =

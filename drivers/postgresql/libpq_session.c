@@ -3,7 +3,6 @@
 #include "drivers/postgresql/libpq.h"
 #include "drivers/postgresql/postgresql.h"
 
-#define INTERRUPT_SECONDS 3
 #define CONNECTION_FAILURE "08006"
 
 static void send_cancel(gpointer request) {
@@ -14,8 +13,8 @@ static void send_cancel(gpointer request) {
 /* The request takes a connection of its own, which libpq would wait for without limit. */
 void tl_libpq_interrupt(TlLibpqSession *session) {
     PGcancel *request = PQgetCancel(session->connection);
-    if (request &&
-        tl_errand_run(send_cancel, request, (GDestroyNotify)PQfreeCancel, NULL, INTERRUPT_SECONDS))
+    if (request && tl_errand_run(send_cancel, request, (GDestroyNotify)PQfreeCancel, NULL,
+                                 TL_ERRAND_INTERRUPT_LIMIT))
         PQfreeCancel(request);
 }
 
@@ -193,6 +192,7 @@ TlSession *tl_libpq_session_new(PGconn *connection, const TlDialect *dialect,
     TlLibpqSession *session = g_new0(TlLibpqSession, 1);
     tl_session_init(&session->common, &libpq_lane, dialect, address, access, cancel);
     session->connection = connection;
+    tl_watch_start(&session->common, PQsocket(connection), address);
     g_cancellable_make_pollfd(session->common.cancel, &session->cancelled);
     PQsetnonblocking(connection, 1);
     PQsetNoticeReceiver(connection, take_notice, session);

@@ -20,7 +20,8 @@ gboolean tl_postgresql_pin_formats(TlSession *session, GError **error) {
 
 /* The connection check ends the statement of a killed client, which frees its locks. Servers on
  * other systems may refuse the setting. A synchronized scan would start in mid-table, and put the
- * differ's two streams out of step. */
+ * differ's two streams out of step. The keepalives free the locks of a client whose host has gone.
+ */
 static gboolean apply_settings(TlSession *session, GError **error) {
     gint64 applied = 0;
     gint64 milliseconds = CLAMP((gint64)session->lock_timeout * 1000, 1, G_MAXINT32);
@@ -31,6 +32,8 @@ static gboolean apply_settings(TlSession *session, GError **error) {
               " ('statement_timeout', '0'), ('transaction_timeout', '0'),"
               " ('idle_in_transaction_session_timeout', '0'), ('idle_session_timeout', '0'),"
               " ('client_min_messages', 'warning'), ('jit', 'off'), ('cursor_tuple_fraction', '1'),"
+              " ('tcp_keepalives_idle', '60'), ('tcp_keepalives_interval', '20'),"
+              " ('tcp_keepalives_count', '6'),"
               " ('synchronize_seqscans', 'off'), ('client_connection_check_interval',"
               "  CASE WHEN version() LIKE '%%linux%%' THEN '1s' END)"),
         milliseconds, tl_access_writes(session->access) ? NULL : "on");
@@ -49,6 +52,15 @@ gboolean tl_postgresql_set_up(TlSession *session, GError **error) {
         " concat('postgresql/', pg_postmaster_start_time(), '/', current_database())",
         error);
 }
+
+/* After SET ROLE the details are hidden, and the session counts as working. */
+const TlPresence tl_postgresql_presence = {
+    .own = "SELECT pg_backend_pid(), ceil(extract(epoch FROM now()))::bigint",
+    .is_waiting =
+        "SELECT (a.wait_event_type = 'Client')::integer FROM pg_catalog.pg_stat_activity a"
+        " WHERE a.pid = %L AND (a.backend_start > to_timestamp(%L)) IS NOT TRUE",
+    .evict = "SELECT pg_terminate_backend(%L)",
+};
 
 gboolean tl_postgresql_begin(TlSession *session, TlBegin mode, GError **error) {
     if (mode == TL_BEGIN_WRITE)

@@ -84,6 +84,15 @@ typedef struct {
     const GPtrArray *values;  /* char *: SQL for each, which may use NEW or OLD */
 } TlEditTrigger;
 
+/* How one session learns what another of the same user is doing. */
+typedef struct {
+    const char *own; /* gives the session's number, and the server's time in whole seconds */
+    /* A format that takes those two. No row: the session is gone, though another may have its
+     * number by now. Else 1 if it waits for its client, and 0 if it works. */
+    const char *is_waiting;
+    const char *evict; /* one that takes the number, and ends the session */
+} TlPresence;
+
 struct TlDialect {
     const char *name;
     const TlOdbcTraits *odbc; /* what the ODBC lane must know of this engine's driver */
@@ -128,6 +137,7 @@ struct TlDialect {
     gboolean (*rollback)(TlSession *session, GError **error);
     /* Optional. A name for the snapshot of an open transaction, for other sessions to begin in. */
     char *(*export_snapshot)(TlSession *session, GError **error);
+    const TlPresence *presence; /* or NULL */
     TlErrorClass (*classify)(const char *sqlstate, gint native_code);
     gboolean errors_name_rows; /* the report of a violated constraint shows the row or its key */
 

@@ -13,6 +13,7 @@
 typedef struct TlDialect TlDialect;
 typedef struct TlLane TlLane;
 typedef struct TlReader TlReader;
+typedef struct TlWatch TlWatch;
 typedef struct TlWriter TlWriter;
 
 typedef enum {
@@ -33,6 +34,7 @@ typedef struct {
     const char *directory; /* what relative file names are relative to; NULL: the current one */
     gboolean odbc_only;    /* use no native lane */
     guint lock_timeout;    /* seconds to wait for any lock */
+    guint network_timeout; /* seconds until a silent connection is given up; 0: never */
     /* For an engine whose locks need a table. */
     const char *work_schema; /* where it may go; NULL: in the session's schema */
     gboolean no_footprint;   /* nowhere */
@@ -42,6 +44,7 @@ typedef struct {
     const TlLane *lane;
     const TlDialect *dialect;
     GCancellable *cancel;
+    TlWatch *watch;
     TlAccess access;
     guint lock_timeout;
     char *label;     /* for people: engine, place and database, with no secret */

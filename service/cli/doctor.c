@@ -36,6 +36,7 @@ static TlExit doctor(TlCall *call) {
                          .user = user,
                          .odbc_only = call->options.odbc_only,
                          .lock_timeout = call->mapping->lock_timeout,
+                         .network_timeout = call->mapping->network_timeout,
                          .work_schema = schema};
     g_autoptr(json_t) report = json_object();
     gboolean examined = tl_doctor_examine(&address, write, call->options.cancel, report, &error);

@@ -8,7 +8,8 @@ enum {
     MAPPING_LIMIT = 8 << 20,
     PASSWORD_FILE_LIMIT = 1 << 20,
     DEFAULT_LOCK_TIMEOUT = 60,
-    LONGEST_LOCK_TIMEOUT = 7 * 24 * 3600,
+    DEFAULT_NETWORK_TIMEOUT = 120,
+    LONGEST_TIMEOUT = 7 * 24 * 3600,
 };
 
 gboolean tl_mapping_fail(const TlMapping *mapping, guint line, GError **error, const char *format,
@@ -162,6 +163,14 @@ static char *upper_case(const char *text) {
     return g_string_free(upper, FALSE);
 }
 
+static guint read_timeout(TlValues *values, const TlXmlNode *root, const char *attribute,
+                          gint64 otherwise) {
+    gint64 timeout = tl_values_duration(values, root, attribute, otherwise);
+    if (timeout > LONGEST_TIMEOUT)
+        tl_values_refuse(values, root, attribute, "is too long; the most is 7d");
+    return (guint)timeout;
+}
+
 static void read_options(TlValues *values, const TlXmlNode *root, TlMapping *mapping) {
     mapping->name = tl_values_text(values, root, "name");
     mapping->source_code = tl_values_text(values, root, "source-code");
@@ -170,10 +179,9 @@ static void read_options(TlValues *values, const TlXmlNode *root, TlMapping *map
     mapping->on_drift = tl_values_choice(values, root, "on-drift", TL_ON_DRIFT_BLOCK);
     mapping->commit_mapping = tl_values_choice(values, root, "commit", 0) == 1;
     mapping->verify_content = tl_values_choice(values, root, "verify", 0) == 0;
-    gint64 timeout = tl_values_duration(values, root, "lock-timeout", DEFAULT_LOCK_TIMEOUT);
-    if (timeout > LONGEST_LOCK_TIMEOUT)
-        tl_values_refuse(values, root, "lock-timeout", "is too long; the most is 7d");
-    mapping->lock_timeout = (guint)timeout;
+    mapping->lock_timeout = read_timeout(values, root, "lock-timeout", DEFAULT_LOCK_TIMEOUT);
+    mapping->network_timeout =
+        read_timeout(values, root, "network-timeout", DEFAULT_NETWORK_TIMEOUT);
 }
 
 static char *read_key_path(TlValues *values, const TlXmlNode *root, const char *attribute,

@@ -148,10 +148,10 @@ typedef struct {
     TlSchedule schedule;
     gboolean commit_mapping;
     gboolean verify_content;
-    guint lock_timeout;              /* seconds */
-    TlEndpoint *endpoints[TL_SIDES]; /* NULL where there is none */
-    GPtrArray *tables;               /* TlTableRule, for each <table> */
-    GPtrArray *globs;                /* TlTableRule, for each <tables> */
+    guint lock_timeout, network_timeout; /* seconds */
+    TlEndpoint *endpoints[TL_SIDES];     /* NULL where there is none */
+    GPtrArray *tables;                   /* TlTableRule, for each <table> */
+    GPtrArray *globs;                    /* TlTableRule, for each <tables> */
 } TlMapping;
 
 /* What a command will use. An unset ${name} or unreadable password file elsewhere is no error. */

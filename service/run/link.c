@@ -17,14 +17,12 @@ TlSession *tl_link_session(TlLink *link, GError **error) {
         return link->session;
     const TlMapping *mapping = link->mapping;
     const TlEndpoint *endpoint = mapping->endpoints[link->side];
-    TlAddress address = {endpoint->odbc,
-                         endpoint->user,
-                         endpoint->password,
-                         mapping->directory,
-                         link->odbc_only,
-                         mapping->lock_timeout,
-                         endpoint->work_schema ? endpoint->work_schema : endpoint->schema,
-                         endpoint->no_footprint};
+    TlAddress address = {
+        endpoint->odbc,           endpoint->user,
+        endpoint->password,       mapping->directory,
+        link->odbc_only,          mapping->lock_timeout,
+        mapping->network_timeout, endpoint->work_schema ? endpoint->work_schema : endpoint->schema,
+        endpoint->no_footprint};
     g_autoptr(TlSession) session = tl_connect(&address, link->access, link->cancel, error);
     gboolean granted = FALSE;
     if (!session ||

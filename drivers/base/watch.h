@@ -1,0 +1,36 @@
+/* Tells a slow server from a silent one. No time limit can: a statement may rightly take hours, and
+ * a proxy or a frozen server keeps acknowledging what it will never answer. So when a call has gone
+ * without a byte for a while, the watch asks the server, over another connection, what the session
+ * is doing. If it gives up, it shuts the socket down, which fails the call on any lane.
+ *
+ * A session that is not watched has NULL, which every function but `introduce` takes. */
+#pragma once
+
+#include <transload/session.h>
+
+typedef enum {
+    TL_PEER_WORKING,
+    TL_PEER_WAITING, /* for us, while we wait for it */
+    TL_PEER_LOST,    /* the server has no such session, or does not answer either */
+    TL_PEER_UNKNOWN, /* the question was refused, or reached another server */
+} TlPeer;
+
+/* Answers within `milliseconds`, or once `stop` fires. With `evict`, it also ends a waiting session
+ * in the server, where that would keep its locks. */
+typedef TlPeer (*TlWatchAsk)(gpointer data, gboolean evict, guint milliseconds, GCancellable *stop);
+
+/* Has the kernel notice a host that has gone and, if the dialect can ask, starts the session's
+ * watch. Does nothing without a `network_timeout` or a TCP socket. */
+void tl_watch_start(TlSession *session, int socket, const TlAddress *address);
+
+/* Until it is told how to ask, the watch takes all silence for loss. */
+void tl_watch_introduce(TlWatch *watch, TlWatchAsk ask, gpointer data, GDestroyNotify free_data);
+
+/* Bracket whatever waits for the server. They nest. */
+void tl_watch_enter(TlWatch *watch);
+void tl_watch_leave(TlWatch *watch);
+
+/* Sets `error` and returns FALSE if the watch has given up. */
+gboolean tl_watch_has_hope(TlWatch *watch, GError **error);
+
+void tl_watch_free(TlWatch *watch);
