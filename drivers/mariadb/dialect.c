@@ -16,6 +16,10 @@ static TlErrorClass classify(const char *sqlstate, gint native_code) {
     case 1927: /* the connection was killed */
     case 2006: /* or lost */
     case 2013:
+    case 2026: /* under TLS */
+    case 2055:
+    case 5013: /* in a read */
+    case 5014: /* in a write */
         return TL_ERROR_TRANSIENT;
     case 1118: /* the row is too large */
     case 1265: /* a value would be cut */

@@ -60,6 +60,9 @@ static gboolean may_pass(gint native_code, const char *message G_GNUC_UNUSED) {
     case 2003:
     case 2006: /* the server went away */
     case 2013:
+    case 2055:
+    case 5013: /* the socket failed in a read, or in a write */
+    case 5014:
         return TRUE;
     default:
         return FALSE;

@@ -78,9 +78,17 @@ static gboolean mentions(const char *message, const char *const *phrases) {
 
 /* Every failure to connect has the same state and code, so only libpq's words tell them apart. */
 static gboolean may_pass(gint native_code G_GNUC_UNUSED, const char *message) {
-    static const char *const phrases[] = {
-        "Is the server running",  "timeout expired", "Temporary failure",  "closed the connection",
-        "the database system is", "too many",        "slots are reserved", NULL};
+    static const char *const phrases[] = {"Is the server running",
+                                          "timeout expired",
+                                          "Temporary failure",
+                                          "closed the connection",
+                                          "the database system is",
+                                          "too many",
+                                          "slots are reserved",
+                                          "could not receive",
+                                          "could not send",
+                                          "SSL SYSCALL",
+                                          NULL};
     return mentions(message, phrases);
 }
 
