@@ -2,8 +2,11 @@
 # Throw-away PostgreSQL and MariaDB servers on free loopback ports, as root or not.
 #
 #   tests/servers.sh start DIR [--durable]    DIR must not exist yet, or be empty
+#   tests/servers.sh start DIR ENGINE         only postgresql, or only mariadb
 #   . DIR/env                                 the tests now find the servers
 #   tests/servers.sh virtuoso DIR             adds Virtuoso; the first test that needs it does this
+#   tests/servers.sh crash DIR                ends them without warning, and keeps their files
+#   tests/servers.sh revive DIR ENGINE        starts that one again if it is down, and waits for it
 #   tests/servers.sh stop DIR                 stops them and removes DIR
 #
 # The servers are small and never sync; for timing, --durable gives them real commits and buffers of
@@ -82,7 +85,19 @@ END
         printf '%s\n' 'shared_buffers = 32MB' 'fsync = off' 'full_page_writes = off' \
             'wal_level = minimal' 'max_wal_senders = 0' 'autovacuum = off' 'jit = off'
     fi >>data/postgresql.conf
-    as_postgres pg_ctl -D data -l server.log -w start || { cat server.log && false; }
+    launch_postgresql
+}
+
+# After a crash of its own it may be recovering, or on its way out.
+launch_postgresql() {
+    cd "$dir/postgresql"
+    until pg_isready -q -h 127.0.0.1 -p "$TL_TEST_POSTGRESQL_PORT"; do
+        if as_postgres pg_ctl -D data status >/dev/null; then
+            sleep 0.1
+        else
+            as_postgres pg_ctl -D data -l server.log -w start || { cat server.log && false; }
+        fi
+    done
 }
 
 start_mariadb() {
@@ -105,15 +120,23 @@ END
         printf '%s\n' "innodb-buffer-pool-size = ${buffer_mb}M" 'innodb-log-file-size = 512M'
     else
         printf '%s\n' 'innodb-buffer-pool-size = 64M' 'innodb-log-file-size = 32M' \
-            'innodb-flush-log-at-trx-commit = 0' 'innodb-doublewrite = 0' 'debug-no-sync' \
+            'innodb-flush-log-at-trx-commit = 2' 'innodb-doublewrite = 0' 'debug-no-sync' \
             'innodb-flush-method = nosync' 'innodb-file-per-table = 0' \
             'innodb-stats-persistent = 0' 'key-buffer-size = 1M' 'aria-pagecache-buffer-size = 8M'
     fi >>my.cnf
     cat >init.sql <<END
-CREATE USER $user@'127.0.0.1' IDENTIFIED BY '$password';
+CREATE USER IF NOT EXISTS $user@'127.0.0.1' IDENTIFIED BY '$password';
 GRANT ALL ON *.* TO $user@'127.0.0.1' WITH GRANT OPTION;
 END
     mariadb-install-db --defaults-file="$home/my.cnf" --skip-test-db
+    launch_mariadb
+}
+
+launch_mariadb() {
+    local home=$dir/mariadb
+    cd "$home"
+    ! tl_mariadb mysql -e 'DO 1' 2>/dev/null || return 0
+    kill_server mariadb
     TZ=Europe/Berlin setsid mariadbd --defaults-file="$home/my.cnf" --user="$(id -un)" \
         --init-file="$home/init.sql" >server.log 2>&1 &
     local server=$!
@@ -160,6 +183,12 @@ virtuoso() {
     [[ -d $dir/virtuoso ]] || start_virtuoso </dev/null >&2
 }
 
+revive() {
+    # shellcheck source=/dev/null
+    . "$dir/env"
+    "launch_$engines" </dev/null >&2
+}
+
 write_env() {
     local login="Server=127.0.0.1;UID=$user;PWD=$password"
     cat <<END
@@ -193,12 +222,14 @@ start() {
     # shellcheck source=/dev/null
     . "$dir/env"
 
-    local failed=false postgresql_job
-    start_postgresql </dev/null >"$dir/postgresql.log" 2>&1 &
-    postgresql_job=$!
-    start_mariadb </dev/null >"$dir/mariadb.log" 2>&1 &
-    wait $! || failed=true
-    wait "$postgresql_job" || failed=true
+    local failed=false engine job started=()
+    for engine in $engines; do
+        "start_$engine" </dev/null >"$dir/$engine.log" 2>&1 &
+        started+=($!)
+    done
+    for job in "${started[@]}"; do
+        wait "$job" || failed=true
+    done
     if $failed; then
         tail -n 20 "$dir"/*.log >&2
         stop
@@ -206,28 +237,37 @@ start() {
     fi
 }
 
-stop() {
+# The file may be stale, and its number another process's by now.
+kill_server() {
+    local pid
+    if pid=$(cat "$dir/$1/pid" 2>/dev/null) && grep -qsF "$dir" "/proc/$pid/cmdline"; then
+        kill -KILL "$pid"
+        while grep -qsF "$dir" "/proc/$pid/cmdline"; do sleep 0.05; done
+    fi
+}
+
+crash() {
     grep -qs TL_TEST_MARIADB_PORT "$dir/env" || die "$dir was not made by \"start\""
     cd /
     if [[ -f $dir/postgresql/data/postmaster.pid ]]; then
         as_postgres pg_ctl -D "$dir/postgresql/data" -s -m immediate stop || true
     fi
-    # The file may be stale, and its number another process's by now.
-    local server pid
-    for server in mariadb virtuoso; do
-        if pid=$(cat "$dir/$server/pid" 2>/dev/null) && grep -qsF "$dir" "/proc/$pid/cmdline"; then
-            kill -KILL "$pid"
-            while grep -qsF "$dir" "/proc/$pid/cmdline"; do sleep 0.05; done
-        fi
-    done
+    kill_server mariadb
+    kill_server virtuoso
+}
+
+stop() {
+    crash
     rm -rf "$dir"
 }
 
+durable=false
+engines='postgresql mariadb'
 case $#:${1-}:${3-} in
-2:start:) durable=false ;;
 3:start:--durable) durable=true ;;
-2:stop: | 2:virtuoso:) ;;
-*) die "usage: start DIR [--durable] | virtuoso DIR | stop DIR" ;;
+3:start:postgresql | 3:start:mariadb | 3:revive:postgresql | 3:revive:mariadb) engines=$3 ;;
+2:start: | 2:stop: | 2:crash: | 2:virtuoso:) ;;
+*) die "usage: start DIR [--durable | ENGINE] | virtuoso DIR | crash DIR | revive DIR ENGINE | stop DIR" ;;
 esac
 [[ $1 != start ]] || mkdir -p "$2"
 dir=$(realpath "$2")

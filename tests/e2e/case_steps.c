@@ -1,12 +1,11 @@
 /* What each step of a case does. */
 #include "tests/e2e/case.h"
 #include "tests/e2e/expect.h"
+#include "tests/e2e/holder.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { POLL_MICROSECONDS = 20000, POLLS = 3000 };
@@ -20,8 +19,7 @@ typedef struct {
 
     TestProcess *last, *background;
     long earlier_peak_kilobytes;
-    TestProcess *holder;
-    int gate; /* the holder goes on when this is closed */
+    Holder *holder;
 } Play;
 
 #define AT(play) (play)->step->file, (play)->step->line
@@ -116,34 +114,12 @@ static void step_types(Play *play) {
                         "FROM c WHERE name NOT LIKE 'etl%'");
 }
 
-/* The client runs the script, then blocks on a named pipe. */
 static void step_hold(Play *play) {
-    static const char *const beginnings[TEST_ALL_ENGINES] = {
-        "BEGIN;", "BEGIN;", "BEGIN;", [TEST_SQLSERVER] = "BEGIN TRANSACTION;", [TEST_ORACLE] = ""};
-    static const char *const escapes[TEST_ALL_ENGINES] = {
-        "\\!", "\\!", ".system", [TEST_SQLSERVER] = "GO\n!!", [TEST_ORACLE] = "HOST"};
-    g_autofree char *gate = g_build_filename(test_dir(), "gate", NULL);
-    unlink(gate);
-    mkfifo(gate, 0600);
-    g_autofree char *script =
-        g_strdup_printf("%s\n%s;\n%s cat gate\nCOMMIT;\n", beginnings[client_of(play)], play->text,
-                        escapes[client_of(play)]);
-    play->holder = test_db_start(play->db, script);
-    while ((play->gate = open(gate, O_WRONLY | O_NONBLOCK | O_CLOEXEC)) < 0) {
-        if (test_process_has_ended(play->holder)) {
-            test_process_wait(play->holder);
-            test_fail(AT(play), "%s", play->holder->err);
-            return;
-        }
-        g_usleep(POLL_MICROSECONDS);
-    }
+    play->holder = holder_start(AT(play), play->db, play->text);
 }
 
 static void step_release(Play *play) {
-    close(play->gate);
-    play->gate = -1;
-    g_autoptr(TestProcess) holder = g_steal_pointer(&play->holder);
-    rig_finish(AT(play), holder, 0);
+    holder_release(g_steal_pointer(&play->holder));
 }
 
 static void step_mapping(Play *play) {
@@ -322,15 +298,13 @@ static void run_step(Play *play) {
 
 void case_run(Rig *rig, const void *steps) {
     const GPtrArray *list = steps;
-    Play play = {.rig = rig, .gate = -1};
+    Play play = {.rig = rig};
     rig_write_mapping(rig, "job.xml", "<tables match=\"*\"/>");
     for (guint i = 0; i < list->len && !test_has_failed(); i++) {
         play.step = list->pdata[i];
         run_step(&play);
     }
-    if (play.gate >= 0)
-        step_release(&play);
-    g_clear_pointer(&play.holder, test_process_free);
+    step_release(&play);
     g_clear_pointer(&play.background, test_process_free);
     g_clear_pointer(&play.last, test_process_free);
 }

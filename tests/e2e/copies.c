@@ -1,4 +1,5 @@
-/* A copy that is killed before its Nth call on the target (see inject.c) is finished by --resume.
+/* A copy that is killed before its Nth call on the target (see tests/faults/inject.c) is finished
+ * by --resume.
  */
 #include "tests/e2e/compare.h"
 #include "tests/e2e/rig.h"

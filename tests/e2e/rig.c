@@ -38,7 +38,7 @@ void rig_setenv(Rig *rig, const char *name, const char *value) {
     rig->environment = g_environ_setenv(rig->environment, name, value, TRUE);
 }
 
-static bool open_side(Rig *rig, Side side) {
+bool rig_open_side(Rig *rig, Side side) {
     if (rig->setting.engines[side] == NO_ENGINE)
         return true;
     const TestDb *db = rig->dbs[side] = test_db_new(rig->setting.engines[side]);
@@ -65,8 +65,8 @@ static void run_rig_test(const void *data) {
     rig_setenv(&rig, "LSAN_OPTIONS",
                "print_suppressions=0:suppressions=\"" TEST_SOURCE_DIR "/tests/e2e/leaks.supp\"");
 
-    if (open_side(&rig, SOURCE) && open_side(&rig, STAGING) && open_side(&rig, TARGET) &&
-        !test_has_failed())
+    if (rig_open_side(&rig, SOURCE) && rig_open_side(&rig, STAGING) &&
+        rig_open_side(&rig, TARGET) && !test_has_failed())
         test->func(&rig, test->data);
     for (Side side = 0; side < SIDES; side++)
         g_clear_pointer(&rig.dbs[side], test_db_free);

@@ -38,6 +38,10 @@ void rig_add_test(const char *name, const TestEngine engines[SIDES], bool both_l
 /* Whether the side should be served by a native lane. */
 bool rig_is_native(const Rig *rig, Side side);
 
+/* Gives the side a fresh database, if the setting has an engine for it. False: the test is skipped.
+ */
+bool rig_open_side(Rig *rig, Side side);
+
 void rig_setenv(Rig *rig, const char *name, const char *value);
 
 /* Writes a mapping, adding to `xml` whichever it lacks of <mapping name="job">, the rig's

@@ -52,6 +52,8 @@ TestProcess *test_process_start(const char *const *argv, const char *const *sett
 }
 
 void test_process_wait(TestProcess *process) {
+    if (process->out)
+        return;
     int status = 0;
     struct rusage usage = {0};
     wait4(process->pid, &status, 0, &usage);

@@ -4,12 +4,17 @@
  *   error        any call fails without being made
  *   late-error   the same, counting from the run's first write; all before it is planning
  *   kill         the process dies before a write; dying before a read would leave the same behind
- *   doubt        a commit is made, but its answer is lost */
+ *   doubt        a commit is made, but its answer is lost
+ *   pause        the process stops itself before any call, until it gets SIGCONT
+ *   mid-read     the same, counting the batches read from the source
+ *   mid-write    the same, counting the batches written, but not the ledger's single rows
+ *   file-size    no file may grow past N bytes, as if the disk were full */
 #include "drivers/base/lane.h"
 
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 static gboolean is_due(const char *kind) {
     static int calls;
@@ -21,6 +26,21 @@ static gboolean is_due(const char *kind) {
     return TRUE;
 }
 
+__attribute__((constructor)) static void limit_files(void) {
+    const char *fault = g_getenv("TL_FAULT");
+    if (!fault || !g_str_has_prefix(fault, "file-size:"))
+        return;
+    rlim_t bytes = g_ascii_strtoull(strchr(fault, ':') + 1, NULL, 10);
+    if (signal(SIGXFSZ, SIG_IGN) == SIG_ERR ||
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){bytes, bytes}) != 0)
+        abort();
+}
+
+static void signal_if_due(gboolean counts, const char *kind, int signal) {
+    if (counts && is_due(kind) && raise(signal) != 0)
+        abort();
+}
+
 static gboolean is_change(const char *sql) {
     return g_regex_match_simple("^(CREATE|ALTER|DROP|TRUNCATE|INSERT|UPDATE|DELETE|WITH)\\b", sql,
                                 0, 0);
@@ -30,8 +50,8 @@ static gboolean fails(TlSession *session, gboolean writes, TlErrorClass class, G
     static int has_written;
     if (writes)
         g_atomic_int_set(&has_written, TRUE);
-    if (writes && is_due("kill:") && raise(SIGKILL) != 0)
-        abort();
+    signal_if_due(writes, "kill:", SIGKILL);
+    signal_if_due(TRUE, "pause:", SIGSTOP);
     if (!is_due("error:") && !(g_atomic_int_get(&has_written) && is_due("late-error:")))
         return FALSE;
     session->spoiled |= session->in_transaction;
@@ -56,14 +76,24 @@ WRAP(TlRows *, tl_session_query, session, FALSE,
      (TlSession * session, const char *sql, GError **error), (session, sql, error))
 WRAP(TlReader *, tl_session_read, session, FALSE,
      (TlSession * session, const TlSelect *select, GError **error), (session, select, error))
-WRAP(gboolean, tl_reader_next, reader->session, FALSE,
-     (TlReader * reader, TlBatch *batch, GError **error), (reader, batch, error))
 WRAP(TlWriter *, tl_session_write, session, TRUE,
      (TlSession * session, const TlInsert *insert, GError **error), (session, insert, error))
-WRAP(gboolean, tl_writer_put, writer->session, TRUE,
-     (TlWriter * writer, const TlBatch *batch, GError **error), (writer, batch, error))
 WRAP(gboolean, tl_writer_finish, writer->session, TRUE, (TlWriter * writer, GError **error),
      (writer, error))
+
+gboolean __real_tl_reader_next(TlReader *reader, TlBatch *batch, GError **error);
+gboolean __wrap_tl_reader_next(TlReader *reader, TlBatch *batch, GError **error) {
+    signal_if_due(reader->session->access == TL_ACCESS_READ, "mid-read:", SIGSTOP);
+    return !fails(reader->session, FALSE, TL_ERROR_TRANSIENT, error) &&
+           __real_tl_reader_next(reader, batch, error);
+}
+
+gboolean __real_tl_writer_put(TlWriter *writer, const TlBatch *batch, GError **error);
+gboolean __wrap_tl_writer_put(TlWriter *writer, const TlBatch *batch, GError **error) {
+    signal_if_due(batch->rows > 1, "mid-write:", SIGSTOP);
+    return !fails(writer->session, TRUE, TL_ERROR_TRANSIENT, error) &&
+           __real_tl_writer_put(writer, batch, error);
+}
 
 /* A begin that fails may have got half-way, so it is made first. */
 gboolean __real_tl_session_begin(TlSession *session, TlBegin mode, GError **error);

@@ -1,0 +1,142 @@
+#include "tests/faults/books.h"
+
+enum { WEIGHTS = 97 };
+
+typedef struct {
+    int copies, value;
+} Row;
+
+Books books_new(const Route *route, int size) {
+    return (Books){.route = route, .size = size, .rows = g_array_new(FALSE, TRUE, sizeof(Row))};
+}
+
+Books books_copy(const Books *books) {
+    Books copy = *books;
+    copy.rows = g_array_copy(books->rows);
+    return copy;
+}
+
+void books_clear(Books *books) {
+    g_clear_pointer(&books->rows, g_array_unref);
+}
+
+/* How many of a night's rows are new. */
+static int shift_of(const Books *books) {
+    return books->route->appends ? books->size : books->size / 4;
+}
+
+/* A plain append has no key, which would stop a doubled row before the tests saw it. */
+char *books_source(const Books *books) {
+    const Route *route = books->route;
+    GString *sql = g_string_new(NULL);
+    g_string_printf(sql,
+                    "CREATE TABLE t (id int %s, v int, changed int, pad varchar(%d));"
+                    "CREATE TABLE n (i int); INSERT INTO n VALUES (0)",
+                    route->appends && !route->checked ? "" : "PRIMARY KEY", PAD_BYTES);
+    for (int i = 1; i < books->size; i++)
+        g_string_append_printf(sql, ", (%d)", i);
+    return g_string_free(sql, FALSE);
+}
+
+char *books_night(const Books *books, int night) {
+    int first = night * shift_of(books);
+    /* An old row loses its stamp, which only a watermark keeps from being a change. */
+    int stamp = books->route->watermark ? night : 0;
+    g_autofree char *pad = g_strnfill(PAD_BYTES, 'p');
+    GString *sql = g_string_new(NULL);
+    g_string_printf(sql,
+                    "BEGIN; DELETE FROM t; INSERT INTO t SELECT i + %d, (i + %d) %% 2 * %d,"
+                    " CASE WHEN (i + %d) %% 2 = 1 OR i >= %d THEN %d ELSE 0 END, '%s' FROM n;",
+                    first, first, night, first, books->size - shift_of(books), stamp, pad);
+    if (books->route->checked)
+        g_string_append_printf(sql, "INSERT INTO t VALUES (%d, -1, %d, '');", -night, night);
+    return g_string_free(g_string_append(sql, "COMMIT;"), FALSE);
+}
+
+char *books_table(const Books *books) {
+    const Route *route = books->route;
+    return g_strdup_printf("<table name='t' strategy='%s'%s>%s%s</table>", route->strategy,
+                           route->watermark ? " watermark='changed'" : "",
+                           route->checked ? "<check><condition>v >= 0</condition></check>" : "",
+                           route->tracked ? "<track/>" : "");
+}
+
+static void change(Books *books, int id, int *count, Row to) {
+    g_array_index(books->rows, Row, id) = to;
+    books->changed_ids += id;
+    ++*count;
+}
+
+int books_load(Books *books, int night) {
+    const Route *route = books->route;
+    int first = night * shift_of(books);
+    int rejects = books->open_rejects;
+    books->repeats = night == books->last_night ? books->repeats + 1 : 0;
+    books->open_rejects += route->checked && !books->repeats;
+    g_array_set_size(books->rows, first + books->size);
+    for (int id = 0; id < first + books->size; id++) {
+        Row *row = &g_array_index(books->rows, Row, id);
+        int value = id % 2 * night;
+        if (row->copies && route->deletes && (id < first || route->rewrites))
+            change(books, id, &books->deleted, (Row){0});
+        if (id < first)
+            continue;
+        if (row->copies && route->appends && route->checked)
+            books->open_rejects += books->repeats == 1;
+        else if (!row->copies || route->appends)
+            change(books, id, &books->inserted, (Row){row->copies + 1, value});
+        else if (row->value != value)
+            change(books, id, &books->updated, (Row){1, value});
+    }
+    books->loads++;
+    books->last_night = night;
+    return books->open_rejects > rejects ? 4 : 0;
+}
+
+char *books_queries(const Books *books) {
+    const Route *route = books->route;
+    GString *sql = g_string_new(NULL);
+    g_string_printf(
+        sql,
+        "SELECT 'table', count(*), count(DISTINCT id), sum(id), sum((id %% %d + 1) * v),"
+        " sum(length(pad)) FROM t;"
+        "SELECT 'ledger', count(*), sum(rows_inserted), sum(rows_updated),"
+        " sum(rows_deleted) FROM tl_load WHERE status = 'loaded';",
+        WEIGHTS);
+    if (route->watermark)
+        g_string_append(sql, "SELECT 'watermark', watermark FROM tl_load WHERE status = 'loaded'"
+                             " ORDER BY load_no DESC LIMIT 1;");
+    if (route->tracked)
+        g_string_append(sql, "SELECT 'tracking', count(*), sum(id) FROM t_rgc;");
+    if (route->checked)
+        g_string_append(sql, "SELECT 'rejects', count(*) FROM e$_t WHERE err_status = 'open';");
+    return g_string_free(sql, FALSE);
+}
+
+char *books_answers(const Books *books) {
+    const Route *route = books->route;
+    long rows = 0;
+    long distinct = 0;
+    long ids = 0;
+    long values = 0;
+    for (long id = 0; id < books->rows->len; id++) {
+        Row row = g_array_index(books->rows, Row, id);
+        rows += row.copies;
+        distinct += row.copies > 0;
+        ids += id * row.copies;
+        values += (id % WEIGHTS + 1) * row.value * row.copies;
+    }
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "table|%ld|%ld|%ld|%ld|%ld\nledger|%d|%d|%d|%d", rows, distinct, ids,
+                    values, rows * PAD_BYTES, books->loads, books->inserted, books->updated,
+                    books->deleted);
+    if (route->watermark)
+        g_string_append_printf(text, "\nwatermark|%d", books->last_night);
+    if (route->tracked)
+        g_string_append_printf(text, "\ntracking|%d|%" G_GINT64_FORMAT,
+                               books->inserted + books->updated + books->deleted,
+                               books->changed_ids);
+    if (route->checked)
+        g_string_append_printf(text, "\nrejects|%d", books->open_rejects);
+    return g_string_free(text, FALSE);
+}
