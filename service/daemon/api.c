@@ -299,7 +299,7 @@ static void dispatch(Call *call, const char *query) {
     if (!(evhttp_request_get_command(request->raw) & methods)) {
         tl_http_add_header(request, "Allow", changes ? "POST" : "GET, HEAD");
         tl_http_refuse(request, HTTP_BADMETHOD, "this path takes %s", call->route->method);
-    } else if (changes && call->user->role != TL_ROLE_OPERATOR) {
+    } else if (changes && !(call->user && call->user->role == TL_ROLE_OPERATOR)) {
         tl_http_refuse(request, FORBIDDEN, "this token may only read; use an operator's");
     } else if (g_str_has_prefix(call->route->path, JOB) && !call->job) {
         tl_http_refuse(request, HTTP_NOTFOUND, "there is no such job; /api/jobs lists them");

@@ -10,7 +10,7 @@
 /* GDate's number of 2000-01-01. */
 #define JULIAN_2000 730120
 /* The 29th of February may take 40 years to fall on the same weekday again. */
-#define LONGEST_WAIT_DAYS (41 * 366)
+#define LONGEST_WAIT_DAYS (41L * 366)
 
 /* Within it, times are microseconds since 2000, as TlZone has them. */
 typedef struct {

@@ -115,7 +115,7 @@ static void on_timer(evutil_socket_t descriptor G_GNUC_UNUSED, short what G_GNUC
     TlChild *child = data;
     child->overdue = child->pid != 0;
     if (child->pid)
-        kill(-child->pid, SIGKILL);
+        tl_child_kill(child);
     else
         finish(child, 0);
 }
@@ -176,6 +176,11 @@ void tl_child_terminate(TlChild *child) {
         kill(child->pid, SIGTERM);
 }
 
+void tl_child_kill(TlChild *child) {
+    if (child->pid)
+        kill(-child->pid, SIGKILL);
+}
+
 void tl_child_kill_in(TlChild *child, int seconds) {
     if (child->pid)
         evtimer_add(child->timer, &(struct timeval){.tv_sec = seconds});
@@ -200,7 +205,7 @@ guint tl_children_count(const TlChildren *children) {
 
 void tl_children_kill(TlChildren *children) {
     for (guint i = 0; i < children->all->len; i++)
-        tl_child_kill_in(children->all->pdata[i], 0);
+        tl_child_kill(children->all->pdata[i]);
 }
 
 json_t *tl_child_result(const TlChildEnd *end) {

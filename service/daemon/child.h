@@ -36,7 +36,8 @@ void tl_children_kill(TlChildren *children);
 
 TlChild *tl_child_start(TlChildren *children, const TlChildSpec *spec);
 void tl_child_terminate(TlChild *child);
-/* Also kills whatever it has started. */
+/* Both also kill whatever it has started. */
+void tl_child_kill(TlChild *child);
 void tl_child_kill_in(TlChild *child, int seconds);
 
 /* The object that a `transload ... --json` printed; else one that tells of the failure. */

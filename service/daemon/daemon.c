@@ -159,6 +159,8 @@ gboolean tl_daemon_run(const TlDaemonOptions *options, GError **error) {
         tick(-1, 0, &daemon);
         while (!daemon.launcher.scheduler->stopping || tl_children_count(daemon.launcher.children))
             event_base_loop(daemon.base, EVLOOP_ONCE);
+        /* Sends the answers that the last children left. */
+        event_base_loop(daemon.base, EVLOOP_NONBLOCK);
         tl_log("stopped");
     }
     take_down(&daemon);

@@ -36,7 +36,7 @@ void tl_inquiries_free(TlInquiries *inquiries) {
 
 void tl_inquiries_abandon(TlInquiries *inquiries) {
     for (guint i = 0; i < inquiries->open->len; i++)
-        tl_child_kill_in(((Inquiry *)inquiries->open->pdata[i])->child, 0);
+        tl_child_kill(((Inquiry *)inquiries->open->pdata[i])->child);
 }
 
 /* An answer that was asked for before a run ended is of no use to someone who asks after. */

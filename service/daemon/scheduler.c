@@ -164,10 +164,21 @@ static void make_up_chain(const TlScheduler *scheduler, TlServiceJob *job) {
     enqueue_after(scheduler, job, run);
 }
 
-static void read_ledger_if_due(TlScheduler *scheduler, TlServiceJob *job) {
-    if (job->reading_ledger || job->ledger_due > scheduler->now.steady ||
-        scheduler->ledger_reads >= MOST_LEDGER_READS)
-        return;
+/* The one that is longest overdue, so that databases that hang cannot take every turn. A job's own
+ * run has nothing to tell until it ends, and may have the ledger locked. */
+static TlServiceJob *next_to_read(const TlScheduler *scheduler) {
+    TlServiceJob *first = NULL;
+    for (guint i = 0; i < scheduler->jobs->len; i++) {
+        TlServiceJob *job = scheduler->jobs->pdata[i];
+        if (tl_service_job_schedule(job) && !job->reading_ledger &&
+            job->ledger_due <= scheduler->now.steady && !(job->task && job->task->running) &&
+            (!first || job->ledger_due < first->ledger_due))
+            first = job;
+    }
+    return scheduler->ledger_reads < MOST_LEDGER_READS && !scheduler->stopping ? first : NULL;
+}
+
+static void read_ledger(TlScheduler *scheduler, TlServiceJob *job) {
     job->reading_ledger = TRUE;
     job->ledger_due = scheduler->now.steady + LEDGER_EVERY;
     scheduler->ledger_reads++;
@@ -224,13 +235,14 @@ void tl_scheduler_tick(TlScheduler *scheduler) {
             take_due_slot(scheduler, job);
             make_up_slot(scheduler, job);
             make_up_chain(scheduler, job);
-            read_ledger_if_due(scheduler, job);
             continue;
         }
         drop_waiting(job);
         if (job->retired && !job->task)
             g_ptr_array_remove_index(scheduler->jobs, i--);
     }
+    for (TlServiceJob *job = NULL; (job = next_to_read(scheduler));)
+        read_ledger(scheduler, job);
     for (TlServiceJob *job = NULL; (job = next_to_start(scheduler));)
         start(scheduler, job);
 }
@@ -253,6 +265,7 @@ const char *tl_scheduler_cancel(TlScheduler *scheduler, TlServiceJob *job, const
     if (!job->task)
         return "the job is neither running nor waiting to";
     scheduler->host.log("%s: cancelled by %s", job->entry->name, who);
+    job->ledger_due = 0;
     drop_waiting(job);
     stop_task(scheduler, job, TL_STOP_ASKED);
     return NULL;

@@ -100,7 +100,10 @@ def operate(browser: Browser, token: str) -> None:
     browser.see("set 1 new row aside")
     browser.wait("document.querySelectorAll('.chart .warn .mark').length === 2")
     browser.click("td a", "1")
-    browser.see("Evidence report")
+    browser.call("Page.setDownloadBehavior", behavior="allow", downloadPath=os.getcwd())
+    browser.click("button", "Evidence report")
+    while not os.path.exists("job-batch-1.html"):
+        time.sleep(0.05)
     browser.click("a", "Drift")
     browser.see("No schema has changed")
     browser.click("a", "Rejects")
@@ -113,7 +116,7 @@ def read(browser: Browser, token: str) -> None:
     assert browser.value("sessionStorage.length + localStorage.length") == 0
     browser.sign_in(token)
     browser.see(MARKUP)
-    assert browser.value("[...document.querySelectorAll('main button')].map((b) => b.disabled)") == [True, True]
+    assert browser.value("document.querySelectorAll('main button:disabled').length") == 2
     browser.call("Page.reload")
     browser.see("(read only)")
 

@@ -180,6 +180,17 @@ TEST(scheduler, makes_up_nothing_that_ran_or_is_new) {
     CHECK_DEEDS(world, "");
 }
 
+TEST(scheduler, reads_every_ledger_while_some_hang) {
+    const char *const names[] = {"a", "b", "c", "d", "e", "f", "g", "h", "i"};
+    for (gsize i = 0; i < G_N_ELEMENTS(names); i++)
+        add_job(names[i], "");
+    g_autoptr(World) world = world_new("2027-01-09T09:00:00Z", 4);
+    for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
+        pass(world, MINUTE, NULL);
+        learn(world, names[i], "{'error': 'no answer'}");
+    }
+}
+
 TEST(scheduler, follows_a_clock_that_is_set) {
     add_job("a", "cron='0 * * * *' timeout='2h'");
     g_autoptr(World) world = world_new("2027-01-09T09:30:00Z", 4);

@@ -7,12 +7,16 @@ const serviceNow = () => Date.now() + clockSkew;
 
 const count = (n) => (n ?? 0).toLocaleString("en-US");
 const compact = (n) => n.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+// An exact amount, which comes as text and may have more digits than a number keeps.
+const grouped = (amount) => amount?.replace(/^-?\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
+const capital = (text) => text[0].toUpperCase() + text.slice(1);
 const plural = (n, word) => `${count(n)} ${word}${n === 1 ? "" : "s"}`;
 const sum = (items, value) => items.reduce((total, item) => total + (value(item) ?? 0), 0);
 const twoDigits = (n) => String(n).padStart(2, "0");
 
 function duration(seconds) {
   if (seconds == null) return "–";
+  if (seconds > 0 && seconds < 0.01) return "< 0.01 s";
   if (seconds < 59.5) return `${Number(seconds.toFixed(seconds < 1 ? 2 : seconds < 10 ? 1 : 0))} s`;
   const whole = Math.round(seconds);
   const [large, small, units] =
@@ -84,7 +88,7 @@ const LOOKS = new Map(Object.entries({
   never: ["Not run yet", "quiet", "dash"],
   unknown: ["Looking", "quiet", "clock"],
 }));
-const lookOf = (status) => LOOKS.get(status) ?? [status[0].toUpperCase() + status.slice(1), "quiet", "dash"];
+const lookOf = (status) => LOOKS.get(status) ?? [capital(status), "quiet", "dash"];
 
 function statusOfJob(job) {
   const activity = job.activity;
@@ -104,7 +108,7 @@ function concernOf(job) {
   if (job.activity) return null;
   if (status === "rejects")
     return { status, text: `Batch ${run.batch} loaded, and set ${plural(run.new_rejects, "new row")} aside.`, page: ["rejects"] };
-  if (status === "drift") return { status, text: run.error, page: ["drift"] };
+  if (status === "drift") return { status, text: capital(run.error), page: ["drift"] };
   if (run?.error) return { status, text: run.error, page: run.batch ? ["batches", run.batch] : [] };
   return job.ledger_error ? { status: "unreadable", text: job.ledger_error, page: [] } : null;
 }

@@ -46,8 +46,8 @@ function jobTiles(job) {
   const when = (label, time, otherwise) => tile(label, time ? relative(time) : "–", time ? dayAndTime(time) : otherwise);
   return h("div.tiles",
     when("Last loaded", job.last_success_at, job.recent ? "Never" : "Not known"),
-    tile("Rows in the last run", run ? count(run.rows) : "–", run?.rejected ? `${count(run.rejected)} rejected` : run ? "None rejected" : "No run yet"),
-    tile("It took", duration(run?.seconds), `Cancelled after ${duration(job.schedule.timeout)}`),
+    tile("Rows in the last run", run ? count(run.rows) : "–", run?.rejected ? `${count(run.rejected)} rejected` : run ? "None rejected" : job.recent ? "No run yet" : "Not known"),
+    tile("Duration of the last run", duration(run?.seconds), `The limit is ${duration(job.schedule.timeout)}`),
     when("Next run", job.next_run_at, scheduleInWords(job.schedule)));
 }
 

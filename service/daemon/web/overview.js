@@ -9,7 +9,7 @@ function shareOfRun(activity) {
 }
 
 const progressInWords = (activity) => (activity.loads
-  ? `${activity.loads_done} of ${plural(activity.loads, "load")}, ${compact(rowsSoFar(activity))} rows`
+  ? `${compact(rowsSoFar(activity))} rows${activity.loads > 1 ? `, ${activity.loads_done} of ${activity.loads} loads done` : ""}`
   : "Checking schemas");
 
 function lastRunCell(job) {
@@ -29,7 +29,7 @@ function jobsTable(jobs) {
   return table([
     ["Job", (job) => [h("a.name", { href: linkTo(job) }, data(job.name)), h("small", scheduleInWords(job.schedule) || job.file)]],
     ["Status", (job) => pill(statusOfJob(job))],
-    ["Last run", lastRunCell, ".whole"],
+    ["Last run", lastRunCell, ".whole.wide"],
     ["Rows", ofLastRun((run) => figure(run.rows)), ".number.wide"],
     ["Rejected", ofLastRun((run) => figure(run.rejected, "warn")), ".number.wide"],
     ["Took", ofLastRun((run) => duration(run.seconds)), ".number.wide"],
@@ -57,8 +57,9 @@ function overviewSummary(jobs) {
   const calm = jobs.some((job) => statusOfJob(job) === "unknown") ? "Reading the ledgers…" : "All is well";
   const headline = concerns.length ? `${plural(concerns.length, "job")} ${concerns.length === 1 ? "needs" : "need"} attention` : calm;
   const today = new Date(serviceNow()).toLocaleDateString("en-GB", { weekday: "long", day: "numeric", month: "long" });
+  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
   return [
-    h("div", h("p.soft", today), h("h1", jobs.length ? headline : "No jobs yet")),
+    h("div", h("p.soft", `${today} · times in ${zone}`), h("h1", jobs.length ? headline : "No jobs yet")),
     overviewTiles(jobs, concerns),
     concerns.length > 0 && card(null, concerns.map(({ job, status, text, page }) =>
       h("a.concern", { href: linkTo(job, ...page), title: text },

@@ -28,7 +28,7 @@ async function historyPanel(job) {
 function loadsCards(loads) {
   const counted = (heading, tone) => [heading, (load) => figure(load[heading.toLowerCase()], tone), ".number"];
   const totals = loads.flatMap((load) => load.totals.map((total) => ({ table: load.table, ...total })));
-  const amount = (heading) => [heading, (total) => total[heading.toLowerCase()], ".number"];
+  const amount = (heading) => [heading, (total) => grouped(total[heading.toLowerCase()]), ".number"];
   const remark = (load) => load.error ?? load.first_reject ?? load.ddl;
   const remarked = loads.filter(remark);
   return [
@@ -84,7 +84,7 @@ async function batchPanel(job, number) {
     changesCard(JSON.parse(batch.drift ?? "[]")),
     card(h("h2", "Record"), facts([
       ["Started by", whoInWords(batch.started_by)], ["Slot", batch.slot], ["Finishes batch", batch.resumed_batch],
-      ...databases.map(([side, name]) => [side[0].toUpperCase() + side.slice(1), name]),
+      ...databases.map(([side, name]) => [capital(side), name]),
       ["Ran as", `${batch.os_user} on ${batch.host}, ${batch.tool_name} ${batch.tool_version}`],
       ["Mapping file", batch.mapping_hash && h("code", batch.mapping_hash)], ["Lock file", batch.lock_hash && h("code", batch.lock_hash)],
     ])),
@@ -104,7 +104,7 @@ async function rejectsPanel(job, status = "open") {
     [h("h2", plural(total, status === "all" ? "reject" : `${status} reject`)), total > rejects.length
       && h("span.soft", `The first ${rejects.length}; transload rejects --out exports them all.`), choice],
     !total ? empty("Nothing here", status === "open" ? "No row is waiting to be corrected or waived." : "") : table([
-      ["Table", (reject) => [h("span.name.whole", reject.table), h("small", `id ${reject.id}`)]],
+      ["Table", (reject) => [h("span.name.whole", reject.table), h("small", `reject ${reject.id}`)]],
       ["Status", (reject) => [pill(reject.status), reject.closed_by && h("small", data([reject.closed_by, reject.closed_reason].filter(Boolean).join(": ")))]],
       ["Cause, and the row as it arrived", (reject) => [h("p", data(reject.cause)), h("div.spaced", fields(reject.row))]],
       ["Last rejected", (reject) => [moment(reject.last_rejected_at),
@@ -116,7 +116,7 @@ async function driftPanel(job) {
   const { changes, error, mappings: [mapping] } = await askJson(jobPath(job, "drift"));
   const compared = `${plural(mapping.tables, "table")} compared ${mapping.lock ? "with the approved schemas" : "with no lock file yet"}, at ${timeOfDay(serviceNow())}.`;
   return [
-    error ? notice("drift", "The next run would be stopped", error)
+    error ? notice("drift", "The next run would not load", capital(error))
       : notice("succeeded", changes.length ? "Nothing would stop the next run" : "No schema has changed", compared),
     changesCard(changes),
   ];
