@@ -3,3 +3,6 @@
 
 /* The last one that this thread connected, or -1. */
 int tl_odbc_last_socket(void);
+
+/* Limits each wait on the sockets that this thread connects from now on. */
+void tl_odbc_limit_sockets(int seconds);

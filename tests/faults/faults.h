@@ -18,6 +18,7 @@ void terminate_at_random(Trial *trial);
 void cut_connections(Trial *trial);
 void silence_a_connection(Trial *trial);
 void silence_the_network(Trial *trial);
+void terminate_in_silence(Trial *trial);
 
 /* rivals.c */
 void hold_locks(Trial *trial);

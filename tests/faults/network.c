@@ -2,6 +2,7 @@
 #include "tests/faults/faults.h"
 #include "tests/faults/relay.h"
 
+#include <signal.h>
 #include <string.h>
 
 enum {
@@ -34,7 +35,16 @@ static char *arguments_for(const Rig *rig, const Relay *relay, Breakdown breakdo
     return g_string_free(arguments, FALSE);
 }
 
-static bool break_down(Trial *trial, Breakdown breakdown, Moment moment) {
+/* As an operator would, who sees that the run gets nowhere. */
+static void terminate_once_stuck(const TestProcess *run, Relay *relay) {
+    enum { STUCK_MICROSECONDS = 200000 };
+    while (!relay_has_struck(relay) && !test_process_has_ended(run))
+        g_usleep(G_TIME_SPAN_MILLISECOND);
+    g_usleep(STUCK_MICROSECONDS);
+    kill(run->pid, SIGTERM);
+}
+
+static bool break_down(Trial *trial, Breakdown breakdown, Moment moment, bool terminate) {
     const Rig *rig = trial->rig;
     int number = random_number(trial, moment);
     const char *port = strstr(rig->dbs[TARGET]->odbc, "Port=") + strlen("Port=");
@@ -42,6 +52,8 @@ static bool break_down(Trial *trial, Breakdown breakdown, Moment moment) {
         relay_start((guint16)g_ascii_strtoll(port, NULL, 10), breakdown, moment, number);
     g_autofree char *arguments = arguments_for(rig, relay, breakdown);
     g_autoptr(TestProcess) run = trial_start(trial, NULL, 0, arguments);
+    if (terminate)
+        terminate_once_stuck(run, relay);
     test_process_wait(run);
     /* On a busy machine, a login may outlast the short time-out first. */
     bool struck = relay_has_struck(relay);
@@ -51,7 +63,7 @@ static bool break_down(Trial *trial, Breakdown breakdown, Moment moment) {
         g_clear_pointer(&relay, relay_free);
         trial_await_quiet(trial);
     }
-    if (run->status == 1 && !strstr(run->out, "\"in-doubt\""))
+    if (run->status == 1 && !terminate && !strstr(run->out, "\"in-doubt\""))
         CHECK_CONTAINS(run->out, "\"transient\"");
     return trial_judge(trial, run, breakdown == RELAY_BLACKOUT ? MAY_DOUBT : MAY_FAIL, "at %s %d",
                        moment_names[moment], number);
@@ -61,14 +73,14 @@ static bool break_down(Trial *trial, Breakdown breakdown, Moment moment) {
 static void break_down_at_each(Trial *trial, Breakdown breakdown, Moment last) {
     Moment only = g_rand_int_range(trial->random, 0, (gint32)last + 1);
     for (Moment moment = 0; moment <= last; moment++)
-        if ((trial->thorough || moment == only) && !break_down(trial, breakdown, moment))
+        if ((trial->thorough || moment == only) && !break_down(trial, breakdown, moment, false))
             return;
 }
 
 void cut_connections(Trial *trial) {
     enum { CUTS = 12 };
     for (Moment moment = 0; moment < (trial->thorough ? CUTS : AT_MESSAGE + 1); moment++)
-        if (!break_down(trial, RELAY_CUT, MIN(moment, AT_MESSAGE)))
+        if (!break_down(trial, RELAY_CUT, MIN(moment, AT_MESSAGE), false))
             return;
 }
 
@@ -78,5 +90,9 @@ void silence_a_connection(Trial *trial) {
 
 /* Each later login takes its whole time-out, so one moment must do. */
 void silence_the_network(Trial *trial) {
-    break_down(trial, RELAY_BLACKOUT, g_rand_int_range(trial->random, 0, AT_MESSAGE + 1));
+    break_down(trial, RELAY_BLACKOUT, g_rand_int_range(trial->random, 0, AT_MESSAGE + 1), false);
+}
+
+void terminate_in_silence(Trial *trial) {
+    break_down(trial, RELAY_BLACKOUT, AT_BYTES_WRITTEN, true);
 }
