@@ -10,8 +10,8 @@ static gboolean refuse_keys(const TlWork *work, TlSql *sql, GError **error) {
         return rows != NULL;
     g_autofree char *described = tl_describe_key(key, rows);
     return tl_fail(error, TL_ERROR_DATA,
-                   "%s, %s: duplicate key, in more than one source row; mend the source, or set "
-                   "such rows aside with <check>",
+                   "%s, %s: duplicate key, in more than one source row as the destination's "
+                   "collation compares them; mend the source, or set such rows aside with <check>",
                    work->load->table->name, described);
 }
 

@@ -74,7 +74,7 @@ gboolean tl_work_prove(TlWork *work, GError **error) {
         return tl_fail(error, TL_ERROR_DATA,
                        "the proof failed: %" G_GINT64_FORMAT " rows were written, but "
                        "%" G_GINT64_FORMAT " were found in the table; look for a trigger, rule or "
-                       "<after> that adds or removes rows",
+                       "<after> that adds or removes rows, or a key that the table holds twice",
                        work->expected.rows, found.rows);
     return !work->disproved ||
            tl_fail(error, TL_ERROR_DATA,

@@ -191,8 +191,13 @@ static gboolean complete(TlWork *work, GError **error) {
         return FALSE;
     for (guint i = 0; i < work->restore->len; i++) {
         tl_work_progress(work, "indexing", 0, 0);
-        if (!tl_session_execute(work->session, work->restore->pdata[i], NULL, error))
-            return FALSE;
+        if (tl_session_execute(work->session, work->restore->pdata[i], NULL, error))
+            continue;
+        if (g_error_matches(*error, TL_ERROR, TL_ERROR_DATA))
+            g_prefix_error(
+                error,
+                "the rows break a key of the table; mend them, or set them aside with <check>: ");
+        return FALSE;
     }
     if ((dialect->foreign_keys_unchecked || checks_go_off(work)) &&
         !tl_references_verify(work, error))

@@ -53,6 +53,11 @@ gboolean tl_sync_choose(TlWork *work, GError **error) {
     if (!has_unsound_keys(work, &unsound, error))
         return FALSE;
     if (unsound && mirrors) {
+        g_autofree char *note = g_strdup_printf("%s: the destination holds a key twice, or NULL in "
+                                                "one, so it is replaced instead of synced",
+                                                load->table->name);
+        if (!work->trial || work->job->rehearsal)
+            tl_observer_tell(&work->job->observer, &(TlEvent){.kind = TL_EVENT_NOTE, .text = note});
         work->amended = *load;
         work->amended.method = TL_METHOD_CLEAR;
         work->load = &work->amended;

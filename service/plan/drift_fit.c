@@ -275,10 +275,13 @@ static void report_standing_risks(const Judge *judge) {
             zoned = TRUE;
         } else if (!flow->approved && !flow->absent[side] && (here->risks & SIZE_RISKS) &&
                    !rule->round && !here->worse[TYPE] && !here->evolved) {
-            tl_planner_change(judge->planner, flow, side, here->now->name, "lossy", FALSE,
-                              "not every %s value fits %s; one that does not is refused",
-                              tl_drift_type_name(&judge->at[TL_SOURCE].now->type),
-                              tl_drift_type_name(&here->now->type));
+            /* Two engines may give one name to types of different sizes. */
+            g_autofree char *from = tl_type_text(&judge->at[TL_SOURCE].now->type);
+            g_autofree char *to = tl_type_text(&here->now->type);
+            tl_planner_change(
+                judge->planner, flow, side, here->now->name, "lossy", FALSE,
+                "not every %s value fits %s, declared as %s; one that does not is refused", from,
+                to, tl_drift_type_name(&here->now->type));
         }
     }
 }

@@ -45,6 +45,18 @@ static char *when(const json_t *row, const char *name) {
     return g_strdelimit(g_strdup_printf("%.19s", text_of(row, name)), "T", ' ');
 }
 
+static void add_flaws(const Page *page) {
+    for (size_t i = 0; i < json_array_size(page->records); i++) {
+        const json_t *record = json_array_get(page->records, i);
+        if (tl_record_text(record, "flaw"))
+            tl_html(
+                page->out,
+                "<div class=\"verdict bad\"><b>The %s ledger has been changed since this batch</b>"
+                "This page shows the sealed record, but %s.</div>\n",
+                text_of(record, "side"), text_of(record, "flaw"));
+    }
+}
+
 static void add_verdict(const Page *page) {
     gint64 rejected = sum_of(page, page->last_hop, "rows_rejected");
     g_autofree char *arrived = tl_text_count(arrived_in(page, page->last_hop));
@@ -72,15 +84,6 @@ static void add_verdict(const Page *page) {
                 "<div class=\"verdict good\"><b>Every row is accounted for</b>Rows loaded: %s. "
                 "None was rejected.</div>\n",
                 arrived);
-    for (size_t i = 0; i < json_array_size(page->records); i++) {
-        const json_t *record = json_array_get(page->records, i);
-        if (tl_record_text(record, "flaw"))
-            tl_html(
-                page->out,
-                "<div class=\"verdict bad\"><b>The %s ledger has been changed since this batch</b>"
-                "This page shows the sealed record, but %s.</div>\n",
-                text_of(record, "side"), text_of(record, "flaw"));
-    }
 }
 
 static void add_stop(const Page *page, const json_t *databases, const char *side, gint64 rows,
@@ -334,6 +337,7 @@ char *tl_page_of_batch(const json_t *records) {
             json_array_append(checks, json_array_get(all, i));
 
     add_heading(&page);
+    add_flaws(&page);
     add_verdict(&page);
     if (json_array_size(loads)) {
         add_flow(&page);
