@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <linux/tcp.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -140,6 +141,10 @@ gboolean tl_watch_has_hope(TlWatch *watch, GError **error) {
            tl_fail(error, TL_ERROR_TRANSIENT,
                    "the connection went silent, and the server was not seen working on it; check "
                    "the network and the server, or raise network-timeout");
+}
+
+gboolean tl_watch_saw_hang_up(const TlWatch *watch) {
+    return watch && poll(&(struct pollfd){.fd = watch->socket, .events = POLLRDHUP}, 1, 0) > 0;
 }
 
 void tl_watch_free(TlWatch *watch) {

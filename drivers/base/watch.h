@@ -33,4 +33,7 @@ void tl_watch_leave(TlWatch *watch);
 /* Sets `error` and returns FALSE if the watch has given up. */
 gboolean tl_watch_has_hope(TlWatch *watch, GError **error);
 
+/* Whether the other end has closed the connection. */
+gboolean tl_watch_saw_hang_up(const TlWatch *watch);
+
 void tl_watch_free(TlWatch *watch);

@@ -73,7 +73,11 @@ static gboolean fail(TlOdbcSession *session, SQLSMALLINT handle_type, SQLHANDLE 
                      GError **error) {
     TlOdbcReport report = tl_odbc_report(handle_type, handle);
     session->native_code = report.native_code;
-    tl_session_fail(&session->common, report.sqlstate, report.native_code, report.message, error);
+    /* Drivers call a lost connection a general error, depending on when they meet it. */
+    gboolean lost =
+        g_str_has_prefix(report.sqlstate, "HY") && tl_watch_saw_hang_up(session->common.watch);
+    tl_session_fail(&session->common, lost ? "08S01" : report.sqlstate, report.native_code,
+                    report.message, error);
     g_free(report.message);
     return FALSE;
 }
