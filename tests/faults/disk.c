@@ -25,7 +25,7 @@ static char *ballast_of(const Disk *disk) {
 }
 
 void disk_fill(const Disk *disk, int room) {
-    struct statvfs status;
+    struct statvfs status = {0};
     REQUIRE(disk->mounted && statvfs(disk->path, &status) == 0);
     g_autofree char *path = ballast_of(disk);
     int ballast = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);

@@ -27,11 +27,14 @@ void fill_destination_file(Trial *trial) {
                          disk.path, NULL},
         NULL, NULL);
     struct stat status;
+    /* A limit stops the rollback too, so that nobody can look. */
+    Leeway leeway = disk.mounted ? MAY_FAIL : MAY_DOUBT;
     for (int i = 0; i < (trial->thorough ? 4 : 1) && CHECK(stat(db->name, &status) == 0); i++) {
         int room = g_rand_int_range(trial->random, 0, i ? MOST_ROOM * i : LEAST_ROOM);
         /* A replace needs no more pages than it frees, so the limit starts lower. */
         g_autoptr(TestProcess) run = run_cramped(trial, &disk, (int)status.st_size / 2, room, "");
-        if (!trial_judge(trial, run, i ? MAY_FAIL : MUST_FAIL, "with %d bytes of room", room))
+        if (!trial_judge(trial, run, i ? leeway : leeway | MUST_FAIL, "with %d bytes of room",
+                         room))
             return;
     }
     trial_end(trial);

@@ -5,9 +5,9 @@ enum { DISK_MEGABYTES = 500 };
 /* `engine` may be NULL. */
 static bool command(const Server *server, const char *verb, const char *engine) {
     g_autofree char *folder = g_build_filename(server->disk.path, "servers", NULL);
-    g_autoptr(TestProcess) script = test_process_run(
-        (const char *[]){TEST_SOURCE_DIR "/tests/servers.sh", verb, folder, engine, NULL}, NULL,
-        NULL);
+    const char *path = TEST_SOURCE_DIR "/tests/servers.sh";
+    g_autoptr(TestProcess) script =
+        test_process_run((const char *[]){path, verb, folder, engine, NULL}, NULL, NULL);
     return script->status == 0 || FAIL("servers.sh %s: %s%s", verb, script->out, script->err);
 }
 
