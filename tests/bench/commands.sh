@@ -2,14 +2,17 @@
 # Times every command and strategy once, on each engine and lane, on a tiny and a large table that is
 # unlike the ledger. "make bench-commands" calls it.
 #
-#   [SIZES='100 200000'] [ENGINES='postgresql mariadb sqlite'] [LANES='native odbc'] \
+#   [SIZES='100 200000'] [ENGINES='postgresql mariadb sqlite'] [LANES='native odbc api'] \
 #       tests/bench/commands.sh PATH/TO/transload
 #
 # Source and destination are two databases of the engine. One row in a hundred differs or is rejected.
+# "api" is the native lane by way of the service, for the commands that it offers.
 # shellcheck source=tests/bench/start.sh
 . "$(dirname "$0")/start.sh"
+# shellcheck source=tests/e2e/service.sh
+. "$top/tests/e2e/service.sh"
 
-: "${SIZES:=100 200000}" "${ENGINES:=postgresql mariadb sqlite}" "${LANES:=native odbc}"
+: "${SIZES:=100 200000}" "${ENGINES:=postgresql mariadb sqlite}" "${LANES:=native odbc api}"
 
 make_parcels() {
     new_database postgresql seed
@@ -24,19 +27,57 @@ END
     transload copy --from "$(connection postgresql seed)" --to "$(connection "$engine" books)" --quiet
 }
 
-# timed NAME STATUS ARGUMENT...
-timed() {
+# clocked NAME STATUS COMMAND...
+clocked() {
     local name=$1 wanted=$2 status=0 start=$EPOCHREALTIME
-    shift 2
-    transload "$@" >output 2>&1 || status=$?
+    "${@:3}" >output 2>&1 || status=$?
     ((status == wanted)) || { echo "$name on $engine, $lane: exit $status" && cat output && false; } >&2
     echo "$name|$engine $lane|$start|$EPOCHREALTIME" >>"$scratch/times"
 }
 
+# timed NAME STATUS ARGUMENT...
+timed() {
+    clocked "$1" "$2" transload "${@:3}"
+}
+
+# by_api COMMAND JOB
+by_api() {
+    local job=/api/jobs/$2
+    case $1 in
+    run | rehearse)
+        api "$job/$([[ $1 == run ]] && echo runs || echo rehearsals)" -f -X POST || return
+        until [[ $(api "$job/progress") == *'"activity":null'* ]]; do sleep 0.02; done
+        ;;
+    history) api "$job/batches" -f ;;
+    report) api "$job/batches/$batch/report" -f ;;
+    *) api "$job/$1" -f ;;
+    esac
+}
+
 # on_lane NAME STATUS COMMAND MAPPING ARGUMENT...
 on_lane() {
-    timed "$1" "$2" "$3" "$4.xml" "${@:5}" "${lane_option[@]}"
+    if [[ $lane != api ]]; then
+        timed "$1" "$2" "$3" "$4.xml" "${@:5}" "${lane_option[@]}"
+    elif [[ $1 =~ ^(run:.*|rehearse|drift|rejects|history|report)$ ]]; then
+        kill -HUP "$STARTED"
+        sleep 0.3
+        [[ $3 != report ]] || batch=$(job "$4" .last_run.batch)
+        clocked "$1" 0 by_api "$3" "$4"
+        job "$4" '.last_run.error == null' >/dev/null
+    fi
 }
+
+start_service() {
+    echo "$token" >token
+    transload serve . --listen 127.0.0.1:0 --token-file token 2>log &
+    STARTED=$!
+    trap '[[ ! $STARTED ]] || kill "$STARTED"; clean_up' EXIT
+    await_log 'listening on'
+    url=$(sed -n 's/.*listening on //p' log)
+}
+
+# Spares each request the search of the log.
+service_url() { echo "$url"; }
 
 # map NAME ATTRIBUTES [CHILDREN]: parcel, into a table of that name.
 map() {
@@ -120,7 +161,7 @@ print_times() {
             for (j = 1; j <= h; j++) printf " %17s", heads[j]
             for (i = 1; i <= n; i++) {
                 printf "\n%-30s", names[i]
-                for (j = 1; j <= h; j++) printf " %17.2f", seconds[names[i], heads[j]]
+                for (j = 1; j <= h; j++) printf " %17s", (names[i], heads[j]) in seconds ? sprintf("%.2f", seconds[names[i], heads[j]]) : ""
             }
             print ""
         }' "$scratch/times"
@@ -134,14 +175,15 @@ for rows in $SIZES; do
         for lane in $LANES; do
             cd "$(mktemp -d "$scratch/job.XXXXXX")"
             lane_option=()
-            [[ $lane == native ]] || lane_option=(--lane odbc)
+            [[ $lane != odbc ]] || lane_option=(--lane odbc)
+            [[ $lane != api ]] || start_service
             for database in copy lake twin; do
                 new_destination $database
             done
             time_strategies
             time_comparisons
             time_governance
-            time_migration
+            if [[ $lane == api ]]; then kill "$STARTED" && wait "$STARTED" && STARTED=; else time_migration; fi
         done
     done
     print_times
