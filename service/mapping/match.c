@@ -12,10 +12,20 @@ static char *lower_case(const char *text) {
     return g_string_free(lower, FALSE);
 }
 
+/* Tells most names from most globs by their first letters, without the cost of folding both. */
+static gboolean begin_unlike(const char *glob, const char *name) {
+    for (; *glob && !strchr("*?", *glob) && !((*glob | *name) & 0x80); glob++, name++)
+        if (g_ascii_tolower(*glob) != g_ascii_tolower(*name))
+            return TRUE;
+    return FALSE;
+}
+
 gboolean tl_globs_match(const GPtrArray *globs, const char *name) {
-    g_autofree char *lower = lower_case(name);
     for (guint i = 0; i < globs->len; i++) {
+        if (begin_unlike(globs->pdata[i], name))
+            continue;
         g_autofree char *pattern = lower_case(globs->pdata[i]);
+        g_autofree char *lower = lower_case(name);
         if (g_pattern_match_simple(pattern, lower))
             return TRUE;
     }

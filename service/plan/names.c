@@ -1,8 +1,12 @@
 #include "service/plan/names.h"
 
 gboolean tl_name_alike(const char *a, const char *b) {
-    if (g_str_is_ascii(a) && g_str_is_ascii(b))
-        return g_ascii_strcasecmp(a, b) == 0;
+    for (; !((*a | *b) & 0x80); a++, b++) {
+        if (*a != *b && ((*a ^ *b) != ('a' ^ 'A') || !g_ascii_isalpha(*a)))
+            return FALSE;
+        if (!*a)
+            return TRUE;
+    }
     g_autofree char *folded_a = g_utf8_casefold(a, -1);
     g_autofree char *folded_b = g_utf8_casefold(b, -1);
     return g_str_equal(folded_a, folded_b);

@@ -136,6 +136,7 @@ const TlColumnRule *tl_planner_rule(const TlFlow *flow, const TlTable *shape,
     for (guint i = 0; i < flow->rule->columns->len; i++) {
         const TlColumnRule *rule = flow->rule->columns->pdata[i];
         if ((found == &no_rule || (found->skip && !rule->name)) &&
+            tl_name_alike(rule_column(rule), column->name) &&
             tl_column_find(shape, rule_column(rule)) == column)
             found = rule;
     }
