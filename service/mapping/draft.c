@@ -23,7 +23,7 @@ char *tl_draft_name(const char *text) {
     GString *name = g_string_new(text);
     g_string_replace(name, "${", "$${", 0);
     if (strpbrk(name->str, ".,\"`[\t\n\r") || *name->str == ' ' ||
-        g_str_has_suffix(name->str, " ")) {
+        g_str_has_suffix(name->str, " ") || tl_text_has_odd_space(text)) {
         g_string_replace(name, "]", "]]", 0);
         g_string_append_c(g_string_prepend_c(name, '['), ']');
     }

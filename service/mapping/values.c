@@ -2,7 +2,9 @@
 
 #include "service/mapping/grammar.h"
 #include "service/mapping/sqltext.h"
+#include "service/mapping/visible.h"
 
+#define QUOTES "\"`["
 #define BLANKS " \t\r\n"
 
 enum { HOUR = 3600, DAY = 24 * HOUR, ZONE_LIST_LIMIT = 1 << 20 };
@@ -118,7 +120,7 @@ gint tl_values_choice(TlValues *values, const TlXmlNode *node, const char *attri
 static char *take_name(const char **cursor, const char *separator) {
     const char *c = *cursor + strspn(*cursor, BLANKS);
     g_autoptr(GString) name = g_string_new(NULL);
-    if (*c == '"' || *c == '`' || *c == '[') {
+    if (*c && strchr(QUOTES, *c)) {
         const char *quote = *c == '[' ? "]" : c;
         for (c++; *c != *quote || c[1] == *quote; c += *c == *quote ? 2 : 1) {
             if (!*c)
@@ -139,7 +141,12 @@ static GPtrArray *read_names(TlValues *values, const TlXmlNode *node, const char
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *text = tl_values_typed(values, node, attribute);
     for (const char *c = text; c; c = *c ? c + 1 : NULL) {
+        gboolean bare = !strchr(QUOTES, c[strspn(c, BLANKS)]);
         char *name = take_name(&c, separator);
+        if (name && bare && tl_text_has_odd_space(name))
+            tl_values_refuse(values, node, attribute,
+                             "holds a no-break or zero-width space; type it again, or put a name "
+                             "that really has one in [ and ]");
         if (!name || (*c && *c != *separator)) {
             g_free(name);
             tl_values_refuse(values, node, attribute,

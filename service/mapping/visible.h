@@ -15,3 +15,15 @@ static inline gboolean tl_character_is_hidden(gunichar character) {
            (character >= 0x2028 && character <= 0x202E) ||
            (character >= 0x2066 && character <= 0x2069);
 }
+
+/* The no-break and zero-width spaces that come with pasted text. */
+static inline gboolean tl_character_is_odd_space(gunichar character) {
+    return character == 0xA0 || character == 0x200B || character == 0xFEFF;
+}
+
+static inline gboolean tl_text_has_odd_space(const char *text) {
+    for (const char *c = text; *c; c = g_utf8_next_char(c))
+        if (tl_character_is_odd_space(g_utf8_get_char(c)))
+            return TRUE;
+    return FALSE;
+}

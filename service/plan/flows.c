@@ -138,15 +138,42 @@ static GHashTable *named_tables(const TlPlan *plan, const GPtrArray *tables) {
     return named;
 }
 
+static gboolean match_any(const GPtrArray *globs, const GPtrArray *tables) {
+    for (guint i = 0; i < tables->len; i++) {
+        const TlTable *table = tables->pdata[i];
+        if (!table->view && tl_globs_match(globs, table->name))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* A glob that matches nothing, but would with commas for its other separators and * for its %. In
+ * `except`, it would let through just what it was meant to keep out. */
+static gboolean refuse_misspelt(const TlPlan *plan, guint line, const GPtrArray *globs,
+                                const GPtrArray *tables, GError **error) {
+    for (guint i = 0; i < globs->len; i++) {
+        char *glob = globs->pdata[i];
+        if (!strpbrk(glob, "%;| ") || match_any(&(GPtrArray){(gpointer *)&glob, 1}, tables))
+            continue;
+        g_autofree char *starred = g_strdelimit(g_strdup(glob), "%", '*');
+        g_auto(GStrv) meant = g_strsplit_set(starred, ";| ", -1);
+        if (match_any(&(GPtrArray){(gpointer *)meant, g_strv_length(meant)}, tables))
+            return tl_mapping_fail(
+                plan->mapping, line, error,
+                "\"%s\" matches no table; put commas between globs, and write * for any characters",
+                glob);
+    }
+    return TRUE;
+}
+
+/* Once tables are approved, one that is gone is drift, and no mistake of the mapping. */
 static gboolean refuse_idle_globs(const TlPlan *plan, const GPtrArray *tables, GError **error) {
     for (guint i = 0; i < plan->mapping->globs->len; i++) {
         const TlTableRule *rule = plan->mapping->globs->pdata[i];
-        gboolean matches = FALSE;
-        for (guint j = 0; j < tables->len && !matches; j++) {
-            const TlTable *table = tables->pdata[j];
-            matches = !table->view && tl_globs_match(rule->match, table->name);
-        }
-        if (matches)
+        if (!refuse_misspelt(plan, rule->line, rule->except, tables, error) ||
+            (!plan->approved && !refuse_misspelt(plan, rule->line, rule->match, tables, error)))
+            return FALSE;
+        if (plan->approved || match_any(rule->match, tables))
             continue;
         g_autofree char *globs = tl_names_join(rule->match, ",");
         g_autofree char *hint = tl_suggest_table(tables, globs);
@@ -161,7 +188,7 @@ static gboolean add_matches(const Finder *finder, GError **error) {
     const TlPlan *plan = finder->planner->plan;
     const TlPlace *source = &plan->places[TL_SOURCE];
     const GPtrArray *tables = tl_catalog_list(source->catalog, source->schema, error);
-    if (!tables || (!plan->approved && !refuse_idle_globs(plan, tables, error)))
+    if (!tables || !refuse_idle_globs(plan, tables, error))
         return FALSE;
     g_autoptr(GHashTable) named = named_tables(plan, tables);
     for (guint i = 0; i < tables->len; i++) {

@@ -15,7 +15,7 @@ static char *printable(const char *text) {
         gunichar character = g_utf8_get_char(c);
         if (character == '\n' || character == '\t')
             g_string_append_c(shown, ' ');
-        else if (tl_character_is_hidden(character))
+        else if (tl_character_is_hidden(character) || tl_character_is_odd_space(character))
             g_string_append_printf(shown, character > 0xFF ? "\\u%04x" : "\\x%02x", character);
         else
             g_string_append_unichar(shown, character);
