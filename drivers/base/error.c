@@ -1,9 +1,12 @@
 #include <transload/error.h>
 
-G_DEFINE_QUARK(transload, tl_error)
-
 static GMutex secrets_lock;
 static GPtrArray *secrets;
+
+/* G_DEFINE_QUARK would keep it in a variable that threads share without a lock. */
+GQuark tl_error_quark(void) {
+    return g_quark_from_static_string("transload");
+}
 
 const char *tl_error_class_name(TlErrorClass class) {
     static const char *const names[] = {"mapping",  "drift",     "data", "transient",

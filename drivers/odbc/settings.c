@@ -317,9 +317,18 @@ static void append_braced(GString *text, const char *value) {
     g_string_append_printf(text, "{%s}", doubled->str);
 }
 
+static void append_pair(GString *text, const char *key, const char *value) {
+    g_string_append_printf(text, "%s=", key);
+    if (strpbrk(value, ";{}") || *value == ' ' || g_str_has_suffix(value, " "))
+        append_braced(text, value);
+    else
+        g_string_append(text, value);
+    g_string_append_c(text, ';');
+}
+
 char *tl_settings_text(const TlSettings *settings, const TlSyntax *syntax, GError **error) {
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "Driver=%s;", settings->driver);
+    append_pair(text, "Driver", settings->driver);
     for (guint i = 0; i < settings->entries->len; i++) {
         const TlSetting *setting = settings->entries->pdata[i];
         if (!*setting->value)
@@ -327,7 +336,7 @@ char *tl_settings_text(const TlSettings *settings, const TlSyntax *syntax, GErro
         g_string_append_printf(text, "%s=", setting->key);
         if (is_percent_encoded(syntax, setting->key)) {
             g_string_append_uri_escaped(text, setting->value, NULL, FALSE);
-        } else if (syntax->braces && strpbrk(setting->value, ";{}= ")) {
+        } else if (syntax->braces && strpbrk(setting->value, ";{}= \t\r\n")) {
             append_braced(text, setting->value);
         } else if (strchr(setting->value, ';') || *setting->value == '{') {
             tl_fail(error, TL_ERROR_MAPPING,
@@ -340,15 +349,6 @@ char *tl_settings_text(const TlSettings *settings, const TlSyntax *syntax, GErro
         g_string_append_c(text, ';');
     }
     return g_string_free(g_steal_pointer(&text), FALSE);
-}
-
-static void append_pair(GString *text, const char *key, const char *value) {
-    g_string_append_printf(text, "%s=", key);
-    if (strpbrk(value, ";{}") || *value == ' ' || g_str_has_suffix(value, " "))
-        append_braced(text, value);
-    else
-        g_string_append(text, value);
-    g_string_append_c(text, ';');
 }
 
 static gboolean is_among(const char *key, const char *pattern) {
