@@ -32,5 +32,8 @@ TL_NATIVE_LANE([libpq], [LIBPQ], [libpq])
 TL_NATIVE_LANE([libmariadb], [LIBMARIADB], [libmariadb >= 3.2])
 TL_NATIVE_LANE([libsqlite3], [LIBSQLITE3], [sqlite3 >= 3.37])
 
+AS_CASE([$CFLAGS], [*-fsanitize=thread*], [under_tsan=yes], [under_tsan=no])
+AM_CONDITIONAL([UNDER_TSAN], [test "$under_tsan" = yes])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Installs whichever Debian packages of the named groups are missing, through sudo unless root.
 #
-#   packaging/install-packages.sh build|test|browser|package|lint|bench ...
+#   packaging/install-packages.sh build|test|browser|package|lint|fuzz|bench ...
 #
 # No database server is set up or started: the tests run their own.
 set -euo pipefail
@@ -16,6 +16,7 @@ declare -A groups=(
     [browser]="chromium"
     [package]="build-essential debhelper"
     [lint]="clang-format clang-tidy shellcheck git flake8 mypy lintian systemd"
+    [fuzz]="clang libclang-rt-dev llvm"
     [bench]="pgloader time wrk"
 )
 
