@@ -2,6 +2,7 @@
 
 #include "drivers/base/errand.h"
 #include "drivers/base/watch.h"
+#include "drivers/odbc/settings.h"
 
 #include <transload/dialect.h>
 
@@ -36,7 +37,11 @@ static void question_free(gpointer question) {
 static void put_question(gpointer data) {
     Question *question = data;
     const Subject *subject = question->subject;
+    gint64 start = g_get_monotonic_time();
     g_autoptr(TlSession) session = subject->connect(&subject->address, TL_ACCESS_READ, NULL, NULL);
+    /* A login that ran into its own time limit was not refused: it got no answer. */
+    if (!session && g_get_monotonic_time() - start >= (TL_LOGIN_TIMEOUT - 1) * G_TIME_SPAN_SECOND)
+        question->answer = TL_PEER_LOST;
     if (!session || !g_str_equal(session->identity, subject->identity))
         return;
     const TlPresence *presence = session->dialect->presence;
