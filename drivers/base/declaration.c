@@ -17,10 +17,10 @@ TlDeclaration tl_declaration_read(const char *declared) {
         } else if (!g_ascii_isdigit(*text)) {
             g_strlcpy(declaration.word, text, sizeof declaration.word);
         } else if (declaration.count < G_N_ELEMENTS(declaration.numbers)) {
-            gint64 number = (gint64)MIN(g_ascii_strtoull(text, NULL, 10), G_MAXINT32);
-            /* SQLite takes any numbers. Only a scale can be negative, and none is large. */
+            gint64 number = tl_declared_size(g_ascii_strtoll(text, NULL, 10));
+            /* Only a scale can be negative. */
             if (declaration.count || *declaration.word == '*')
-                number = MIN(number, G_MAXINT16) * (tl_token_is(tokens, i - 1, "-") ? -1 : 1);
+                number = tl_declared_scale(tl_token_is(tokens, i - 1, "-") ? -number : number);
             declaration.numbers[declaration.count++] = number;
         }
     }

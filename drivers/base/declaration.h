@@ -12,6 +12,16 @@ typedef struct {
 
 TlDeclaration tl_declaration_read(const char *declared);
 
+/* People and SQLite's catalog may give any number; these keep it to what a type can be, and
+ * so that a size and a scale add up within an int. */
+static inline gint64 tl_declared_size(gint64 number) {
+    return CLAMP(number, 0, G_MAXINT32 - G_MAXUINT16);
+}
+
+static inline gint tl_declared_scale(gint64 number) {
+    return (gint)CLAMP(number, -G_MAXINT16, G_MAXINT16);
+}
+
 /* A type without its numbers, under all its names, each between commas. */
 typedef struct {
     const char *names;

@@ -1,4 +1,5 @@
 /* MariaDB's declarations as logical types, and values as its literals. */
+#include "drivers/base/declaration.h"
 #include "drivers/base/shapes.h"
 #include "drivers/base/tokens.h"
 #include "drivers/mariadb/mariadb.h"
@@ -193,12 +194,12 @@ static void apply_arguments(TlType *type, const GArray *tokens) {
     } else if (tl_token_is(tokens, 0, "float") && second < 0 && first > 24) {
         type->size = 64;
     } else if (tl_token_is(tokens, 0, "time datetime timestamp")) {
-        type->scale = (gint)MAX(first, 0);
+        type->scale = tl_declared_scale(MAX(first, 0));
     } else if (first > 0 &&
                (type->kind == TL_DECIMAL ||
                 tl_token_is(tokens, 0, "bit char character varchar binary varbinary"))) {
-        type->size = first;
-        type->scale = (gint)MAX(second, 0);
+        type->size = tl_declared_size(first);
+        type->scale = tl_declared_scale(MAX(second, 0));
     }
     if (tl_token_is(tokens, 1, "varying"))
         type->flags &= ~(guint)TL_TYPE_PADDED;

@@ -54,8 +54,10 @@ gboolean tl_oracle_declares(const TlType *type, const char *words) {
 /* NUMBER(*,2) has 38 digits. */
 static TlType sized_number(const TlDeclaration *declaration) {
     gboolean starred = *declaration->word == '*';
-    TlType type = {TL_DECIMAL, .size = starred ? TL_SIGNIFICANT_DIGITS : declaration->numbers[0],
-                   .scale = (gint)declaration->numbers[!starred]};
+    TlType type = {TL_DECIMAL,
+                   .size =
+                       starred ? TL_SIGNIFICANT_DIGITS : tl_declared_size(declaration->numbers[0]),
+                   .scale = tl_declared_scale(declaration->numbers[!starred])};
     type.native = type.scale ? tl_declaration_print("NUMBER(%d,%d)", (gint)type.size, type.scale)
                              : tl_declaration_print("NUMBER(%d)", (gint)type.size);
     if (type.size == INT64_DIGITS && !type.scale)
@@ -101,7 +103,7 @@ TlType tl_oracle_parse_in(const char *declared, const char *charset, const char 
     if (g_str_equal(type.native, "NUMBER") && declaration.count)
         return sized_number(&declaration);
     if (tl_kind_has_date(type.kind) && type.scale) {
-        type.scale = declaration.count ? (gint)declaration.numbers[0] : type.scale;
+        type.scale = declaration.count ? tl_declared_scale(declaration.numbers[0]) : type.scale;
         type.native = tl_declaration_print("TIMESTAMP(%d)%s", type.scale, type.native);
     }
     if (type.kind == TL_TEXT)

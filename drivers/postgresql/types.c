@@ -1,4 +1,5 @@
 /* PostgreSQL's types to logical types and back. */
+#include "drivers/base/declaration.h"
 #include "drivers/postgresql/postgresql.h"
 
 #define DATED (TL_TYPE_WIDE | TL_TYPE_INFINITY)
@@ -124,12 +125,12 @@ static TlType with_modifiers(TlType type, const Declaration *declaration) {
         return *find_type(",real,");
     if (type.kind == TL_DECIMAL) {
         type.flags = TL_TYPE_NAN;
-        type.scale = (gint)declaration->modifiers[1];
+        type.scale = tl_declared_scale(declaration->modifiers[1]);
     }
     if (type.kind == TL_DECIMAL || type.kind == TL_TEXT)
-        type.size = first;
+        type.size = tl_declared_size(first);
     else if (has_seconds(type.kind))
-        type.scale = (gint)MIN(first, SECOND_DIGITS);
+        type.scale = (gint)CLAMP(first, 0, SECOND_DIGITS);
     return type;
 }
 

@@ -1,5 +1,6 @@
 /* SQLite enforces no declaration, but derives from each an affinity that may convert values. So a
  * declaration is read by what it means, and chosen by what its affinity leaves alone. */
+#include "drivers/base/declaration.h"
 #include "drivers/base/shapes.h"
 #include "drivers/sqlite/sqlite.h"
 
@@ -73,15 +74,15 @@ static void apply_arguments(TlType *type, const char *arguments) {
     switch (type->kind) {
     case TL_DECIMAL:
         if (first > 0) {
-            type->size = first;
-            type->scale = second ? (gint)g_ascii_strtoll(second + 1, NULL, 10) : 0;
+            type->size = tl_declared_size(first);
+            type->scale = second ? tl_declared_scale(g_ascii_strtoll(second + 1, NULL, 10)) : 0;
         } else if (type->flags & TL_TYPE_NAN) {
             type->flags |= TL_TYPE_INFINITY;
         }
         break;
     case TL_TEXT:
     case TL_BINARY:
-        type->size = MAX(first, 0);
+        type->size = tl_declared_size(first);
         break;
     case TL_TIME:
     case TL_TIMESTAMP:

@@ -53,7 +53,7 @@ static const TlNamedType types[] = {
 
 static TlType with_numbers(TlType type, const TlDeclaration *declaration) {
     if (!tl_kind_is_string(type.kind) && type.kind != TL_DECIMAL) {
-        type.scale = declaration->count ? (gint)declaration->numbers[0] : type.scale;
+        type.scale = declaration->count ? tl_declared_scale(declaration->numbers[0]) : type.scale;
         type.native = tl_declaration_print("%s%d)", type.native, type.scale);
         return type;
     }

@@ -43,6 +43,9 @@ static void sow_type(void) {
                                         "integer[]",
                                         "bit(12)",
                                         "float(24)",
+                                        "decimal(9,99999)",
+                                        "varchar(-2)",
+                                        "timestamp(99999999999999999999)",
                                         "text character set latin1"};
     for (guint i = 0; i < G_N_ELEMENTS(types); i++) {
         for (guint dialect = 0; dialect < FUZZ_DIALECTS; dialect++) {
