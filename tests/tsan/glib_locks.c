@@ -17,6 +17,11 @@ void AnnotateIgnoreWritesEnd(const char *file, int line);
         __atomic_load_n(&real, __ATOMIC_RELAXED);                                                  \
     })
 
+/* The first error makes a lock, and hands it to other threads by an atomic that cannot be seen. */
+__attribute__((constructor)) static void make_first_error(void) {
+    g_error_free(g_error_new_literal(G_IO_ERROR, G_IO_ERROR_FAILED, ""));
+}
+
 void g_mutex_lock(GMutex *mutex) {
     REAL(g_mutex_lock)(mutex);
     __tsan_acquire(mutex);

@@ -9,8 +9,8 @@ top=$(realpath "$(dirname "$0")/../..")
 "$top/packaging/install-packages.sh" build test
 build=$(BUILD_DIR=${BUILD_DIR:-$top/build-tsan} CFLAGS='-O1 -g1 -fsanitize=thread' \
     "$top/packaging/build.sh" transload tests/e2e-tests)
-(($# > 0)) || set -- threads/ jobs/ together/terminated together/broken-read together/source-connection-lost \
-    sync/repairs-hand-edits
+(($# > 0)) || set -- threads/ jobs/one-failure jobs/all-jobs together/terminated/postgresql-mariadb \
+    together/broken-read together/slow-statement sync/repairs-hand-edits-also-when-it-spills/sqlite-sqlite
 
 # shellcheck source=tests/with-servers.sh
 . "$top/tests/with-servers.sh"
