@@ -35,6 +35,9 @@ static TlExit run(TlCall *call) {
 
     call->options.started_by = started_by;
     call->options.slot = slot;
+    /* The service must not take a part of the job for the whole. */
+    if (call->options.tables)
+        call->options.command = "run --table";
     g_autoptr(TlSurvey) survey = tl_survey_new(call->mapping, &call->options, TRUE);
     g_auto(TlRunResult) result;
     tl_run(survey, &result);

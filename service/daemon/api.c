@@ -42,6 +42,7 @@ typedef struct {
     const TlUser *user;
     const Route *route;
     TlServiceJob *job;
+    gint64 batch;       /* of the path; or 0 */
     GPtrArray *options; /* from the path and the query, checked */
 } Call;
 
@@ -138,12 +139,13 @@ static char *who_calls(const Call *call) {
 
 static void post_run(Call *call) {
     g_autofree char *who = who_calls(call);
-    reply_to_wish(call, tl_scheduler_ask(call->scheduler, call->job, TL_TASK_RUN, who));
+    reply_to_wish(call,
+                  tl_scheduler_ask(call->scheduler, call->job, TL_TASK_RUN, call->batch, who));
 }
 
 static void post_rehearsal(Call *call) {
     g_autofree char *who = who_calls(call);
-    reply_to_wish(call, tl_scheduler_ask(call->scheduler, call->job, TL_TASK_REHEARSAL, who));
+    reply_to_wish(call, tl_scheduler_ask(call->scheduler, call->job, TL_TASK_REHEARSAL, 0, who));
 }
 
 static void post_cancel(Call *call) {
@@ -212,6 +214,7 @@ static const Route routes[] = {
     {"GET", JOB, .handle = get_job},
     {"GET", JOB "/progress", .handle = get_progress},
     {"POST", JOB "/runs", .handle = post_run},
+    {"POST", JOB "/batches/{batch}/resume", .handle = post_run},
     {"POST", JOB "/rehearsals", .handle = post_rehearsal},
     {"GET", JOB "/rehearsals/last", .handle = get_rehearsal},
     {"POST", JOB "/cancel", .handle = post_cancel},
@@ -239,6 +242,7 @@ static gboolean take_option(Call *call, const Parameter *parameter, const char *
 /* A job's name is only ever looked up, so nothing in a path can reach a file. */
 static gboolean follow(Call *call, const char *pattern, const char *path) {
     call->job = NULL;
+    call->batch = 0;
     g_ptr_array_set_size(call->options, 0);
     while (*pattern) {
         if (*pattern != '{') {
@@ -250,7 +254,9 @@ static gboolean follow(Call *call, const char *pattern, const char *path) {
         g_autofree char *value = g_uri_unescape_segment(path, end, NULL);
         if (g_str_has_prefix(pattern, "{job}"))
             call->job = tl_scheduler_find(call->scheduler, value);
-        else if (!value || !take_option(call, &batch, value))
+        else if (value && take_option(call, &batch, value))
+            call->batch = g_ascii_strtoll(value, NULL, 10);
+        else
             return FALSE;
         pattern = strchrnul(pattern, '/');
         path = end;

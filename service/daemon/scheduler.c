@@ -248,7 +248,7 @@ void tl_scheduler_tick(TlScheduler *scheduler) {
 }
 
 const char *tl_scheduler_ask(TlScheduler *scheduler, TlServiceJob *job, TlTaskKind kind,
-                             const char *who) {
+                             gint64 resume, const char *who) {
     if (scheduler->stopping)
         return "the service is stopping";
     if (job->task)
@@ -257,6 +257,7 @@ const char *tl_scheduler_ask(TlScheduler *scheduler, TlServiceJob *job, TlTaskKi
         return "the job's mapping is broken; mend it, and reload the service";
     read_clock(scheduler);
     job->task = tl_task_new(kind, who, NULL, scheduler->now.steady);
+    job->task->resume = resume;
     tl_scheduler_tick(scheduler);
     return NULL;
 }

@@ -42,9 +42,9 @@ void tl_scheduler_tick(TlScheduler *scheduler);
 
 TlServiceJob *tl_scheduler_find(const TlScheduler *scheduler, const char *name);
 
-/* An operator's wishes. Each returns NULL, or why it cannot be met. */
+/* An operator's wishes. Each returns NULL, or why it cannot be met. `resume` is a batch, or 0. */
 const char *tl_scheduler_ask(TlScheduler *scheduler, TlServiceJob *job, TlTaskKind kind,
-                             const char *who);
+                             gint64 resume, const char *who);
 const char *tl_scheduler_cancel(TlScheduler *scheduler, TlServiceJob *job, const char *who);
 
 /* Cancels everything, and starts nothing more. */

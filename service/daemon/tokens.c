@@ -49,7 +49,7 @@ static const char *add_user(GPtrArray *users, TlRole role, const char *line) {
 
 /* A file may be empty: that is how the last token is revoked. */
 static gboolean read_file(GPtrArray *users, TlRole role, const char *path, GError **error) {
-    g_autoptr(GString) bytes = tl_file_read(path, LARGEST_FILE, error);
+    g_autoptr(GString) bytes = tl_file_read_text(path, LARGEST_FILE, error);
     if (!bytes)
         return FALSE;
     g_auto(GStrv) lines = g_strsplit(bytes->str, "\n", -1);

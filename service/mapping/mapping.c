@@ -60,7 +60,7 @@ static char *read_password_file(TlValues *values, const TlXmlNode *node, const c
     g_autofree char *path =
         g_path_is_absolute(name) ? g_strdup(name) : g_build_filename(directory, name, NULL);
     g_autoptr(GError) error = NULL;
-    g_autoptr(GString) bytes = tl_file_read(path, PASSWORD_FILE_LIMIT, &error);
+    g_autoptr(GString) bytes = tl_file_read_text(path, PASSWORD_FILE_LIMIT, &error);
     if (!bytes) {
         tl_values_fail(values, tl_xml_attribute(node, "password-file")->line, "password-file %s",
                        error->message);
@@ -68,8 +68,6 @@ static char *read_password_file(TlValues *values, const TlXmlNode *node, const c
     }
     if (strlen(bytes->str) < bytes->len)
         tl_values_refuse(values, node, "password-file", "holds a zero byte; save it as UTF-8");
-    if (g_str_has_prefix(bytes->str, "\uFEFF"))
-        g_string_erase(bytes, 0, (gssize)strlen("\uFEFF"));
     if (g_str_has_suffix(bytes->str, "\n"))
         g_string_truncate(bytes, bytes->len - (g_str_has_suffix(bytes->str, "\r\n") ? 2 : 1));
     return g_strdup(bytes->str);

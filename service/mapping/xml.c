@@ -79,6 +79,13 @@ GString *tl_file_read(const char *path, gsize limit, GError **error) {
     return NULL;
 }
 
+GString *tl_file_read_text(const char *path, gsize limit, GError **error) {
+    GString *bytes = tl_file_read(path, limit, error);
+    if (bytes && g_str_has_prefix(bytes->str, "\uFEFF"))
+        g_string_erase(bytes, 0, (gssize)strlen("\uFEFF"));
+    return bytes;
+}
+
 static void attribute_free(gpointer data) {
     TlXmlAttribute *attribute = data;
     g_free(attribute->name);

@@ -24,6 +24,8 @@ typedef struct {
 
 /* A whole file of at most `limit` bytes, followed by a NUL. */
 GString *tl_file_read(const char *path, gsize limit, GError **error);
+/* The same, without a byte order mark. */
+GString *tl_file_read_text(const char *path, gsize limit, GError **error);
 
 /* `path` is for messages. A DTD is refused, so nothing but `bytes` is ever read. */
 TlXmlNode *tl_xml_parse(const char *path, const GString *bytes, GError **error);

@@ -1,6 +1,6 @@
 #include "service/run/resume.h"
 
-#define START_OVER "run without --resume"
+#define START_OVER "run without --resume, which repeats any append that committed"
 
 static gboolean keeps_batches(const TlSurvey *survey, TlSide side) {
     return survey->has_ledger[side] && tl_survey_writes_ledger(survey, side);

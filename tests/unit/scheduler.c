@@ -119,7 +119,7 @@ static void learn(World *world, const char *name, const char *text) {
 }
 
 static void ask(World *world, const char *name) {
-    CHECK(!tl_scheduler_ask(world->scheduler, job_of(world, name), TL_TASK_RUN, "api:test"));
+    CHECK(!tl_scheduler_ask(world->scheduler, job_of(world, name), TL_TASK_RUN, 0, "api:test"));
 }
 
 /* With a `result`, each run of the job "a" ends with it at once. */
@@ -210,8 +210,9 @@ TEST(scheduler, never_overlaps_a_job_with_itself) {
     add_job("a", "cron='*/10 * * * *'");
     g_autoptr(World) world = world_new("2027-01-09T09:05:00Z", 4);
     pass(world, 30L * MINUTE, NULL);
-    CHECK_CONTAINS(tl_scheduler_ask(world->scheduler, job_of(world, "a"), TL_TASK_RUN, "api:test"),
-                   "is running");
+    CHECK_CONTAINS(
+        tl_scheduler_ask(world->scheduler, job_of(world, "a"), TL_TASK_RUN, 0, "api:test"),
+        "is running");
     end(world, "a", SUCCEEDED);
     pass(world, MINUTE, SUCCEEDED);
     CHECK_DEEDS(world,

@@ -5,7 +5,7 @@ const TABS = [["History", "", historyPanel], ["Rejects", "rejects", rejectsPanel
 async function wish(job, what, question) {
   if (question && !(await confirmed(...question))) return;
   try {
-    await ask(jobPath(job, what), "POST");
+    await ask(jobPath(job, ...what.split("/")), "POST");
     if (what === "rehearsals") location.hash = linkTo(job, "rehearsal");
   } catch (error) {
     toast("failed", "That did not work", error.message);
@@ -22,8 +22,15 @@ function jobButtons(job) {
   if (job.activity)
     return button("button.danger", "cancel", "stop", "Cancel",
       [`Cancel ${job.name}?`, "Tables that have committed stay loaded. The others stay as they were.", "Cancel it"]);
-  return [button("button", "rehearsals", "eye", "Rehearse"), button("button.primary", "runs", "play", "Run now",
-    [`Run ${job.name} now?`, `It loads the ${job.sides.at(-1)}${job.environment ? ` of ${job.environment}` : ""}, and any job that follows it runs too. The ledger records you as ${session.service.user}.`, "Run"])];
+  const unfinished = job.last_run?.error && job.last_run.status !== "drift" ? job.last_run.batch : null;
+  const effect = `It loads the ${job.sides.at(-1)}${job.environment ? ` of ${job.environment}` : ""}, and any job that follows it runs too. The ledger records you as ${session.service.user}.`;
+  const warning = unfinished ? `Batch ${unfinished} did not finish. A new run appends again whatever that one appended; Resume does not. ` : "";
+  return [
+    button("button", "rehearsals", "eye", "Rehearse"),
+    button(unfinished ? "button" : "button.primary", "runs", "play", "Run now", [`Run ${job.name} now?`, warning + effect, "Run"]),
+    unfinished && button("button.primary", `batches/${unfinished}/resume`, "play", "Resume",
+      [`Resume batch ${unfinished}?`, `Tables that it committed are skipped. ${effect}`, "Resume"]),
+  ];
 }
 
 function activityCard(activity) {
