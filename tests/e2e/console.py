@@ -10,6 +10,7 @@ Exits with 77 if there is no Chromium.
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -111,6 +112,21 @@ def operate(browser: Browser, token: str) -> None:
     assert browser.value("[document.images.length, document.title]") == [0, "(1) Transload"]
 
 
+def resume(browser: Browser) -> None:
+    target = sqlite3.connect(os.environ["TARGET_DB"], isolation_level=None)
+    target.execute("CREATE TRIGGER jam BEFORE INSERT ON a BEGIN SELECT RAISE(ABORT, 'jammed'); END")
+    browser.click("a", "History")
+    browser.click("button", "Run now")
+    browser.click("dialog button", "Run")
+    browser.see("jammed")
+    target.execute("DROP TRIGGER jam")
+    browser.click("button", "Resume")
+    browser.click("dialog button", "Resume")
+    browser.see("Finishes batch 2")
+    browser.see("Run now")
+    browser.click("a", "Rejects")
+
+
 def read(browser: Browser, token: str) -> None:
     browser.click("button", "Sign out")
     assert browser.value("sessionStorage.length + localStorage.length") == 0
@@ -142,6 +158,7 @@ def main(url: str, operator_token: str, reader_token: str) -> None:
         try:
             browser.call("Page.navigate", url=url)
             operate(browser, operator_token)
+            resume(browser)
             read(browser, reader_token)
             check_events(browser.events, url)
         finally:
