@@ -34,6 +34,7 @@ GCancellable *tl_cancel_on_signal(void) {
     sigset_t signals = stopping_signals();
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
     GCancellable *cancel = g_cancellable_new();
     g_thread_unref(g_thread_new("signals", await_signals, cancel));
     return cancel;

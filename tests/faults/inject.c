@@ -31,8 +31,7 @@ __attribute__((constructor)) static void limit_files(void) {
     if (!fault || !g_str_has_prefix(fault, "file-size:"))
         return;
     rlim_t bytes = g_ascii_strtoull(strchr(fault, ':') + 1, NULL, 10);
-    if (signal(SIGXFSZ, SIG_IGN) == SIG_ERR ||
-        setrlimit(RLIMIT_FSIZE, &(struct rlimit){bytes, bytes}) != 0)
+    if (setrlimit(RLIMIT_FSIZE, &(struct rlimit){bytes, bytes}) != 0)
         abort();
 }
 
