@@ -104,14 +104,16 @@ ledger_checksum() {
     checksum "$1" "$2" ledger "$columns"
 }
 
+ledger_indexes='CREATE INDEX by_account ON ledger (account_id, posted_on);
+    CREATE INDEX by_reference ON ledger (reference);'
+
 # empty_ledger DATABASE [indexed]: the table with its key, and perhaps two more indexes.
 empty_ledger() {
     new_destination "$1"
     {
         sed -n '/^CREATE/,/^) CHARSET/p' "$top/tests/bench/ledger.mariadb.sql" |
             if [[ $engine == mariadb ]]; then cat; else sed 's/datetime/timestamp/; s/ CHARSET.*/;/'; fi
-        [[ -z ${2-} ]] || echo 'CREATE INDEX by_account ON ledger (account_id, posted_on);
-            CREATE INDEX by_reference ON ledger (reference);'
+        [[ -z ${2-} ]] || echo "$ledger_indexes"
     } | in_destination "$1"
 }
 

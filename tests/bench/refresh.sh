@@ -4,7 +4,7 @@
 
 origin=postgresql
 title="Refresh with 1% changed, postgresql to ${engine:?}"
-contenders=(sync replace raw_pipe)
+contenders=(sync replace replace_floor raw_pipe)
 
 prepare() {
     make_ledger "$ROWS"
@@ -27,6 +27,24 @@ reset() {
 run_sync() { measure transload run refresh.xml --set strategy=sync; }
 run_replace() { measure transload run refresh.xml --set strategy=replace; }
 run_raw_pipe() { pipe_into copy; }
+
+# What the servers alone need for a replace that can roll back and is read back: its statements, sent
+# by their own clients, with no audit values and nothing converted or compared.
+run_replace_floor() {
+    local columns=${ledger_columns:?} format=text load
+    if [[ $engine == mariadb ]]; then
+        load="tl_mariadb copy --quick --local-infile -e \"BEGIN; DELETE FROM ledger; LOAD DATA LOCAL INFILE
+            '/dev/stdin' INTO TABLE ledger CHARACTER SET utf8mb4 ($columns); SELECT $columns FROM ledger; COMMIT\""
+    else
+        format=binary
+        load="PGCLIENTENCODING=UTF8 tl_psql copy -1 -c 'TRUNCATE ledger' \
+            -c 'ALTER TABLE ledger DROP CONSTRAINT ledger_pkey; DROP INDEX by_account, by_reference' \
+            -c 'COPY ledger ($columns) FROM STDIN (FORMAT binary, FREEZE)' \
+            -c 'ALTER TABLE ledger ADD PRIMARY KEY (id); ${ledger_indexes:?}' \
+            -c 'COPY ledger ($columns) TO STDOUT (FORMAT binary)'"
+    fi
+    measure_shell "$(dump_command postgresql books $format) | $load >/dev/null"
+}
 
 check() {
     [[ $(ledger_checksum "$engine" copy) == "${expected:?}" ]]
