@@ -282,7 +282,7 @@ static Stretch connection_value(const char *start, gboolean secret) {
 static gboolean needs_braces(const GString *value, gboolean secret) {
     if (!secret && g_regex_match_simple("^\\{([^}]|\\}\\})*\\}\\z", value->str, G_REGEX_RAW, 0))
         return FALSE;
-    return strpbrk(value->str, ";{}%+\t\r\n") || g_str_has_prefix(value->str, " ") ||
+    return strpbrk(value->str, ";{}%+\t\r\n\f\v") || g_str_has_prefix(value->str, " ") ||
            g_str_has_suffix(value->str, " ");
 }
 

@@ -103,7 +103,7 @@ static gboolean overrides(const TlTableRule *rule, const TlColumnRule *inherited
 static GPtrArray *children_within(TlValues *values, const TlXmlNode *node, const char *name,
                                   guint most) {
     GPtrArray *children = tl_xml_children(node, name);
-    if (children->len > most) {
+    if (node && children->len > most) {
         tl_values_fail(values, ((TlXmlNode *)children->pdata[most])->line,
                        "<%s> has more than the limit of %u <%s> elements; divide it", node->name,
                        most, name);

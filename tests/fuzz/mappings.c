@@ -97,6 +97,7 @@ static void sow_parameters(void) {
                                             "'${v}' # ${v}\n/*! '${p}' */"};
     for (guint mode = 0; mode < G_N_ELEMENTS(templates); mode++)
         fuzz_seed("%c%s%c%s", mode, templates[mode], 0, "it's; {x} %41+\\");
+    fuzz_seed("%c%c%s", 0, 0, "ends in a form feed\f");
 }
 
 FUZZ_TARGET(parameters, run_parameters, sow_parameters)

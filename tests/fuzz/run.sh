@@ -4,6 +4,7 @@
 #   tests/fuzz/run.sh SECONDS [TARGET...]
 #
 # Each target keeps its corpus, its log and any input that failed in targets/TARGET there.
+# $FUZZ_OPTIONS go to libFuzzer.
 set -euo pipefail
 
 top=$(realpath "$(dirname "$0")/../..")
@@ -16,10 +17,12 @@ build=$(BUILD_DIR=${BUILD_DIR:-$top/build-fuzz} CC=clang \
 
 # With no environment for a ${name} to find, and no slice allocator to hide leaks.
 fuzz() {
+    local options
+    read -ra options <<<"${FUZZ_OPTIONS-}"
     mkdir -p "$build/targets/$1/corpus"
     cd "$build/targets/$1" || return
     if env -i PATH="$PATH" G_SLICE=always-malloc UBSAN_OPTIONS=print_stacktrace=1 \
-        "$build/fuzzer" "--$1" corpus -max_total_time="$seconds" -timeout=20 >log 2>&1; then
+        "$build/fuzzer" "--$1" corpus "${options[@]}" -max_total_time="$seconds" -timeout=20 >log 2>&1; then
         echo "$1: $(grep '^Done' log)"
     else
         echo "$1: FAILED in $PWD"$'\n'"$(grep -vE '^(#[0-9]|INFO|"|.NEW_FUNC)' log | tail -n 60)"
