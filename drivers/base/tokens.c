@@ -122,11 +122,18 @@ char *tl_token_name(const TlToken *token) {
     return g_string_free(name, FALSE);
 }
 
+/* In MariaDB two minus signs become a comment once a blank follows them. */
+static gboolean would_open_comment(const GArray *tokens, guint at, guint end) {
+    return tl_token_is(tokens, at - 1, "-") && tl_token_is(tokens, at, "-") &&
+           (at + 1 == end || tl_token_at(tokens, at + 1)->spaced ||
+            tl_token_is(tokens, at + 1, "-"));
+}
+
 char *tl_tokens_text(const GArray *tokens, guint first, guint end) {
     GString *text = g_string_new(NULL);
     for (guint i = first; i < end; i++) {
         const TlToken *token = tl_token_at(tokens, i);
-        if (token->spaced && i > first)
+        if (i > first && (token->spaced || would_open_comment(tokens, i, end)))
             g_string_append_c(text, ' ');
         g_string_append_len(text, token->text, (gssize)token->length);
     }
